@@ -1,0 +1,1 @@
+"""Benchmarks. CI does not run them."""

@@ -1,0 +1,32 @@
+"""An auto-grader for NumPy course assignments. The names here are the API of an assignment file."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from grader.course.assignment import Assignment as Assignment
+    from grader.course.draw import Draw as Draw
+    from grader.judge.bench import Probe as Probe
+    from grader.judge.compare import close as close
+    from grader.results import Picture as Picture
+    from grader.results import Series as Series
+    from grader.results import Table as Table
+    from grader.sandbox.messages import Limits as Limits
+
+# Imported on first use: `grader --help` and the sandbox must not load the judge.
+_HOMES = {
+    "Assignment": "course.assignment",
+    "Draw": "course.draw",
+    "Limits": "sandbox.messages",
+    "Picture": "results",
+    "Series": "results",
+    "Table": "results",
+    "Probe": "judge.bench",
+    "close": "judge.compare",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'grader' has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,138 @@
+"""What grading produces: the records behind results.json and every page."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+FORMAT = 1
+
+Status = Literal["graded", "unreadable", "unrecognised", "missing", "error"]
+ExerciseStatus = Literal[
+    "passed", "failed", "missing", "not_attempted", "syntax_error", "raised", "out_of_time", "out_of_memory", "crashed"
+]
+
+
+class Finding(Struct, frozen=True):
+    """One mistake, or one piece of advice, in words for the student."""
+
+    message: str
+    kind: str = ""  # The same for all students who made this mistake. Empty if it has no name.
+    file: str | None = None
+    cell: int | None = None
+    line: int | None = None
+    code: str | None = None
+    advice: bool = False  # Costs no points.
+
+    @property
+    def place(self) -> str:
+        if self.line is None:
+            return ""
+        return f"Line {self.line}" if self.cell is None else f"Cell {self.cell}, line {self.line}"
+
+
+class Check(Struct, frozen=True):
+    name: str
+    status: Literal["passed", "failed", "skipped"]
+    score: float
+    max_score: float
+
+
+class Listing(Struct, frozen=True):
+    """The student's code for one exercise."""
+
+    file: str
+    cell: int | None
+    first_line: int
+    lines: list[str]
+
+
+class Grid(Struct, frozen=True):
+    """A value, cut down to what fits on a page."""
+
+    name: str
+    description: str  # "shape (3, 1)", "a number", "None"
+    rows: list[list[str]] = []
+    differs: list[tuple[int, int]] = []  # Row and column of each entry that is not as expected.
+    cropped: bool = False
+
+
+class Comparison(Struct, frozen=True):
+    expected: Grid
+    actual: Grid
+    agrees: bool
+
+
+class Series(Struct, frozen=True):
+    label: str
+    points: list[tuple[float, float]]
+    style: Literal["line", "dashed", "dots"] = "line"
+
+    @classmethod
+    def of(cls, label: str, x: Any, y: Any, style: Literal["line", "dashed", "dots"] = "line") -> "Series":
+        """From two arrays or lists. Points that are not finite are left out."""
+        import numpy as np
+
+        pairs = zip(*(np.asarray(values, float).ravel()[:1000].tolist() for values in (x, y)), strict=False)
+        return cls(label, [pair for pair in pairs if max(map(abs, pair)) < 1e100 and pair[1] == pair[1]], style)
+
+
+class Picture(Struct, frozen=True, tag=True):
+    title: str
+    x_label: str
+    y_label: str
+    series: list[Series]
+    shaded: list[list[bool]] = []  # A grid over the range of the series, bottom row first.
+
+
+class Table(Struct, frozen=True, tag=True):
+    title: str
+    rows: list[list[str]] = []  # The first holds the headings.
+
+
+class Evidence(Struct, frozen=True):
+    """What happened on one public case: the first that failed, or else the first."""
+
+    listings: list[Listing] = []
+    inputs: list[Grid] = []
+    comparisons: list[Comparison] = []
+    printed: str = ""
+    error: str = ""
+    pictures: list[Picture] = []
+
+
+class ExerciseResult(Struct, frozen=True):
+    name: str
+    status: ExerciseStatus
+    score: float
+    max_score: float
+    checks: list[Check] = []
+    findings: list[Finding] = []
+    lent: list[str] = []  # Wrong or missing helpers that were replaced by right ones.
+    fingerprint: str = ""  # Equal for students whose wrong outputs are equal.
+    evidence: Evidence | None = None  # For the student's page; results.json leaves it out.
+
+
+class Result(Struct, frozen=True, kw_only=True):
+    """One submission's marks for one assignment."""
+
+    student: str = ""
+    assignment: str | None = None
+    title: str = ""  # The assignment's.
+    source: str = ""
+    status: Status
+    message: str | None = None
+    score: float | None = None
+    max_score: float | None = None
+    exercises: list[ExerciseResult] = []
+    full_run: list[Picture | Table] = []  # For the student's page, like evidence.
+    other_files: list[str] = []  # Handed in too, and not graded.
+    sandbox: str | None = None
+    ran_out_of_time: bool = False  # In any case, hidden ones too; never shown to the student.
+    digest: str = ""  # Of the submission's files.
+    page: str = ""  # Relative to the reports folder.
+    notebook_page: str = ""
+
+
+class Results(Struct, frozen=True):
+    format: int
+    submissions: list[Result]
