@@ -1,0 +1,146 @@
+"""Starts the processes that student code runs in: confined children of a fork server, or plain ones."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.util import find_spec
+from pathlib import Path
+from typing import IO, Protocol
+
+PACKAGE = Path(__file__).resolve().parents[1]
+_ENVIRONMENT = {
+    "PYTHONHASHSEED": "0",
+    "PYTHONUTF8": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "MALLOC_ARENA_MAX": "1",
+    "MPLBACKEND": "agg",
+    "HDF5_USE_FILE_LOCKING": "FALSE",
+}
+_INHERITED = ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "SYSTEMROOT", "TMPDIR")  # Python or NumPy may need them to start.
+# The folder that holds this package may be a course, so it is on the path only for this import.
+_BOOT = "import sys; sys.path += {path!r}; from {module} import main; sys.path.pop(); main(*sys.argv[1:])"
+
+
+@dataclass(frozen=True)
+class Child:
+    pid: int
+    reader: IO[bytes]
+    writer: IO[bytes]
+    scratch: Path | None
+    stop: Callable[[], int]  # Ends the process, empties its scratch folder and gives its exit code.
+
+
+class Sandbox(Protocol):
+    @property
+    def level(self) -> str: ...
+    def start(self) -> Child: ...
+    def close(self) -> None: ...
+
+
+class ForkServer:
+    """`level` is "landlock", "seccomp" or, where nothing can be confined, "none". GRADER_SANDBOX can lower it."""
+
+    def __init__(self, private: Sequence[Path] = ()) -> None:
+        self.process = None
+        ceiling = os.environ.get("GRADER_SANDBOX", "landlock")
+        if sys.platform == "linux" and ceiling != "none":
+            self.control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+            with theirs:
+                hidden = [str(path.resolve()) for path in (PACKAGE, *private)]
+                self.process = subprocess.Popen(
+                    _command("server", str(theirs.fileno()), ceiling, *hidden),
+                    env=_environment(),
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.DEVNULL,
+                    pass_fds=[theirs.fileno()],
+                    start_new_session=True,  # Out of Ctrl-C's reach: it tidies up when its socket closes.
+                )
+
+    @cached_property
+    def level(self) -> str:
+        return self._answer().decode() if self.process else "none"
+
+    def start(self) -> Child:
+        if self.level == "none":
+            raise RuntimeError("this system has no sandbox")
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            socket.send_fds(self.control, [b"0"], [theirs.fileno()])
+            reader, writer = ours.makefile("rb"), ours.makefile("wb")
+        pid = int(self._answer())
+
+        def stop() -> int:
+            self.control.send(b"%d" % pid)
+            _close(reader, writer)
+            return int(self._answer())
+
+        return Child(pid, reader, writer, Path(f"/proc/{pid}/cwd"), stop)
+
+    def close(self) -> None:
+        if self.process:
+            self.control.close()
+            self.process.wait()
+
+    def _answer(self) -> bytes:
+        if not (answer := self.control.recv(32)):
+            raise RuntimeError("the sandbox's fork server stopped")
+        return answer
+
+
+class Unconfined:
+    """A plain subprocess, with the limits on time and memory but no protection. It works on every system."""
+
+    level = "none"
+
+    def start(self) -> Child:
+        scratch = tempfile.TemporaryDirectory(prefix="grader-", ignore_cleanup_errors=True)
+        environment = _environment() | dict.fromkeys(["HOME", "TMPDIR", "MPLCONFIGDIR"], scratch.name)
+        pipe = subprocess.PIPE
+        process = subprocess.Popen(_command("plain"), stdin=pipe, stdout=pipe, cwd=scratch.name, env=environment)
+        assert process.stdin and process.stdout
+        reader, writer = process.stdout, process.stdin
+
+        def stop() -> int:
+            with scratch:
+                process.kill()
+                _close(reader, writer)
+                return process.wait()
+
+        return Child(process.pid, reader, writer, None, stop)
+
+    def close(self) -> None:
+        """Nothing outlives a child."""
+
+
+def open_sandbox(trust: bool, private: Sequence[Path]) -> Sandbox:
+    return Unconfined() if trust else ForkServer(private)
+
+
+def installed_folders() -> list[str]:
+    """Where packages are installed. Other entries of `sys.path` may be a course, or a student's checkout."""
+    installed = [entry for entry in sys.path if entry.endswith("-packages")]
+    for spec in filter(None, map(find_spec, ["numpy", "msgspec"])):
+        installed.append(str(Path(str(spec.origin)).parents[1]))
+    return list(dict.fromkeys(installed))
+
+
+def _command(module: str, *arguments: str) -> list[str]:
+    boot = _BOOT.format(path=[*installed_folders(), str(PACKAGE.parent)], module=f"{__package__}.{module}")
+    return [sys.executable, "-S", "-P", "-c", boot, *arguments]
+
+
+def _environment() -> dict[str, str]:
+    return _ENVIRONMENT | {name: os.environ[name] for name in _INHERITED if name in os.environ}
+
+
+def _close(*streams: IO[bytes]) -> None:
+    for stream in streams:
+        with suppress(OSError):
+            stream.close()

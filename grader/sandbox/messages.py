@@ -1,0 +1,137 @@
+"""What the judge and a sandboxed process say to each other. Values inside are `wire` bytes."""
+
+from typing import IO, Any
+
+import msgspec
+from msgspec import Struct
+
+from grader.sandbox.wire import WireError
+
+TAP = "__tap__"  # The builtin that traced code passes its values through.
+
+
+class Limits(Struct, frozen=True):
+    """What one exercise may use. An assignment can set its own."""
+
+    cpu_seconds: float = 3.0
+    wall_seconds: float = 30.0  # Far above the CPU limit, so that a busy machine changes no mark.
+    memory_mb: int = 1024
+    scratch_mb: int = 64
+    result_mb: int = 4
+
+
+class Step(Struct, frozen=True):
+    """One top-level statement, compiled and marshalled."""
+
+    module: str
+    code: bytes
+    defines: list[str]  # Names whose absence is this step's fault, should it fail.
+
+
+class Signature(Struct, frozen=True):
+    """A reference function's parameters."""
+
+    name: str
+    parameters: list[str]
+    defaults: dict[str, bytes] = {}
+
+
+class Loan(Struct, frozen=True):
+    """A helper to replace with a proxy that asks the judge."""
+
+    signature: Signature
+    known_as: str
+    in_place: list[str] = []  # Parameters that the student's own version changes.
+
+
+class Feed(Struct, frozen=True):
+    """An argument that is to come from one of the student's own functions."""
+
+    signature: Signature
+    arguments: dict[str, bytes]
+    path: list[int | str]  # Where in that function's result.
+    extras_only: bool = False  # Keep the case's entries, and add those that only the student has.
+
+
+class Call(Struct, frozen=True):
+    arguments: dict[str, bytes]
+    feeds: dict[str, Feed] = {}
+    plants: dict[int, list[bytes]] = {}  # For a tap: the values to put in, one each time it is reached.
+
+
+class Open(Struct, frozen=True, tag=True):
+    steps: list[Step]
+    imports: list[str]  # Installed modules, loaded before any student code and off its clock.
+    limits: Limits
+
+
+class Run(Struct, frozen=True, tag=True):
+    """Load some steps afresh, then call one function several times."""
+
+    steps: list[int]
+    signature: Signature
+    calls: list[Call]
+    loans: list[Loan] = []
+    patches: dict[int, bytes] = {}  # Code to run in place of a step's own.
+    trace: bool = False
+    count_lines: bool = False
+
+
+class Raised(Struct, frozen=True):
+    kind: str
+    message: str
+    frames: list[tuple[str, int]] = []  # The student's own, outermost first.
+    name: str = ""  # For a NameError.
+    shapes: dict[str, list[int]] = {}  # Of the arrays in the innermost of those frames.
+
+
+class Outcome(Struct, frozen=True, tag=True):
+    value: bytes = b"\xc0"
+    raised: Raised | None = None
+    printed: str = ""
+    changed: list[str] = []  # Arguments that the call changed in place.
+    trace: list[tuple[int, bytes]] = []
+    line_counts: list[tuple[str, int, int]] = []
+
+
+class Borrow(Struct, frozen=True, tag=True):
+    name: str
+    arguments: dict[str, bytes]
+
+
+class Done(Struct, frozen=True, tag=True):
+    outcomes: list[Outcome] = []
+    cpu_seconds: float = 0.0
+
+
+class Channel:
+    """Length-prefixed MessagePack over a pair of byte streams."""
+
+    def __init__(self, reader: IO[bytes], writer: IO[bytes], incoming: msgspec.msgpack.Decoder[Any]) -> None:
+        self.reader, self.writer, self.incoming = reader, writer, incoming
+        self.received = 0
+
+    def send(self, message: Struct) -> None:
+        data = msgspec.msgpack.encode(message)
+        self.writer.write(len(data).to_bytes(4) + data)
+        self.writer.flush()
+
+    def receive(self, limit: int = 2**32) -> Any:
+        size = int.from_bytes(self._read(4))
+        if size > limit:
+            raise WireError(f"a message of {size} bytes")
+        self.received += size
+        try:
+            return self.incoming.decode(self._read(size))
+        except (msgspec.MsgspecError, ValueError, RecursionError) as error:
+            raise WireError(str(error)) from None
+
+    def _read(self, size: int) -> bytes:
+        data = self.reader.read(size)
+        if len(data) < size:
+            raise EOFError
+        return data
+
+
+FROM_JUDGE = msgspec.msgpack.Decoder(Open | Run | Outcome)
+FROM_SANDBOX = msgspec.msgpack.Decoder(Done | Borrow)

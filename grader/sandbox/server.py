@@ -1,0 +1,146 @@
+"""The fork server: a clean process with NumPy loaded, whose confined children run student code.
+
+It never sees a message between the judge and a child, so no child inherits anything of another.
+"""
+
+import gc
+import marshal
+import os
+import resource
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from types import CodeType
+
+from grader.sandbox import runner
+from grader.sandbox.messages import FROM_JUDGE, Channel, Open
+
+FORK = 0  # Any other request is the id of a process to stop.
+
+
+class Confinement:
+    """The rules, built once. `level` is the strongest that this system offers, up to `ceiling`."""
+
+    def __init__(self, ceiling: str, scratch: Path, private: list[Path]) -> None:
+        from py_landlock import LandlockError
+
+        from grader.sandbox import files, syscalls
+
+        self.level = "seccomp"
+        self.restrict_files: Callable[[], None] = lambda: None
+        if ceiling == "landlock":
+            with suppress(LandlockError):
+                self.restrict_files = files.build_rules(scratch, private)
+                self.level = "landlock"
+        syscalls.forgo_privileges()
+        self.die_with_server = partial(syscalls.signal_on_parent_death, signal.SIGKILL)
+        self.importing = syscalls.build_filter(files=True, final=False)
+        self.final = syscalls.build_filter(files=self.level == "landlock", final=True)
+        if self.level == "seccomp":
+            runner.import_installed(["numpy.ma", "numpy.rec", "numpy.char"])  # NumPy's functions load these late.
+        if not (child := os.fork()):
+            with suppress(OSError):
+                self.final()
+                os._exit(0)
+            os._exit(1)
+        if os.waitpid(child, 0)[1]:
+            raise OSError("this kernel has no seccomp filters")
+
+    def apply(self, program: Open) -> None:
+        limits = program.limits
+        _limit(resource.RLIMIT_CORE, 0)
+        _limit(resource.RLIMIT_NOFILE, 64)
+        _limit(resource.RLIMIT_FSIZE, limits.scratch_mb * 2**20)
+        missing = [name for name in program.imports if name not in sys.modules]
+        if missing or self.level == "seccomp":
+            self.importing()
+            runner.import_installed(missing)
+        if self.level == "seccomp":
+            _load_lazy_submodules(program)
+        pages = int(os.pread(self.statm, 64, 0).split()[0])
+        os.close(self.statm)
+        _limit(resource.RLIMIT_AS, pages * resource.getpagesize() + limits.memory_mb * 2**20)
+        self.final()
+
+    def enter(self, connection: int) -> None:
+        """Turn a new child into a sandbox, and serve the judge until it hangs up."""
+        self.die_with_server()
+        self.statm = os.open("/proc/self/statm", os.O_RDONLY)
+        self.restrict_files()
+        os.dup2(0, 2)
+        low, high = sorted((connection, self.statm))
+        for first, end in [(3, low), (low + 1, high), (high + 1, 1024)]:
+            os.closerange(first, end)
+        runner.serve(Channel(os.fdopen(connection, "rb"), os.fdopen(connection, "wb"), FROM_JUDGE), self.apply)
+
+
+def main(descriptor: str, ceiling: str, *private: str) -> None:
+    control = socket.socket(fileno=int(descriptor))
+    scratch = Path(tempfile.mkdtemp(prefix="grader-"))
+    children: set[int] = set()
+    try:
+        os.chdir(scratch)
+        os.environ.update(dict.fromkeys(["HOME", "TMPDIR", "MPLCONFIGDIR"], str(scratch)))
+        tempfile.tempdir = None
+        try:
+            confinement = Confinement(ceiling, scratch, [Path(path) for path in private])
+        except (OSError, RuntimeError):  # pyseccomp raises the second where libseccomp is not installed.
+            control.send(b"none")
+            return
+        gc.freeze()
+        control.send(confinement.level.encode())
+        while True:
+            request, connections, _, _ = socket.recv_fds(control, 32, 1)
+            if not request:
+                return
+            if (child := int(request)) != FORK:
+                children.remove(child)
+                control.send(b"%d" % _stop(child, scratch))
+            elif child := os.fork():
+                children.add(child)
+                os.close(connections[0])
+                control.send(b"%d" % child)
+            else:
+                try:
+                    confinement.enter(connections[0])
+                finally:
+                    os._exit(1)
+    except ConnectionError:
+        pass
+    finally:
+        for child in children:
+            _stop(child, scratch)
+        scratch.rmdir()
+
+
+def _stop(child: int, scratch: Path) -> int:
+    os.kill(child, signal.SIGKILL)
+    _, status = os.waitpid(child, 0)
+    if any(scratch.iterdir()):
+        # Unlike shutil.rmtree, these cope with folders that are unreadable, or thousands deep.
+        subprocess.run(["chmod", "-R", "u+rwx", scratch], check=False)
+        subprocess.run(["find", scratch, "-mindepth", "1", "-delete"], check=True)
+    return os.waitstatus_to_exitcode(status)
+
+
+def _limit(kind: int, value: int) -> None:
+    _, hard = resource.getrlimit(kind)
+    resource.setrlimit(kind, (value if hard == resource.RLIM_INFINITY else min(value, hard),) * 2)
+
+
+def _load_lazy_submodules(program: Open) -> None:
+    """`scipy.special` is imported when it is first named, and by then no file can be opened."""
+    codes, names = [marshal.loads(step.code) for step in program.steps], set[str]()
+    for code in codes:
+        names.update(code.co_names)
+        codes.extend(constant for constant in code.co_consts if isinstance(constant, CodeType))
+    for package in {"numpy", *program.imports} & sys.modules.keys():
+        for name in names:
+            with suppress(Exception):
+                getattr(sys.modules[package], name)

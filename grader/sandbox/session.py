@@ -1,0 +1,90 @@
+"""The judge's end of a sandbox: one program, in a process that is started again whenever it is lost."""
+
+import signal
+from collections.abc import Callable
+from typing import Literal
+
+from msgspec.structs import replace
+
+from grader.sandbox.launch import Sandbox
+from grader.sandbox.messages import FROM_SANDBOX, Borrow, Channel, Done, Limits, Open, Outcome, Raised, Run
+from grader.sandbox.watchdog import Breach, Watch, Watchdog
+from grader.sandbox.wire import WireError
+
+IMPORT_SECONDS = 60.0
+Lender = Callable[[Borrow], Done]
+
+
+class Stopped(Exception):
+    """The process was killed at a limit, or died."""
+
+    def __init__(self, cause: Breach | Literal["crash"], detail: str = "") -> None:
+        self.cause, self.detail = cause, detail
+
+
+class Session:
+    def __init__(self, sandbox: Sandbox, watchdog: Watchdog, program: Open) -> None:
+        self.sandbox, self.watchdog, self.program = sandbox, watchdog, program
+        self.watch: Watch | None = None
+
+    def run(self, run: Run, lender: Lender | None = None, limits: Limits | None = None) -> Done:
+        watch = self.watch or self._open()
+        limits = limits or self.program.limits
+        try:
+            with watch.timing(limits):
+                return self._converse(watch.channel, run, lender, limits)
+        except (EOFError, OSError):
+            code = self.reset()
+            raise Stopped(watch.breach or "crash", _ending(code)) from None
+        except WireError:
+            self.reset()
+            raise Stopped("crash", "sent the grader something that is not a result") from None
+        except BaseException:
+            self.reset()
+            raise
+
+    def reset(self) -> int:
+        """End the process, if there is one. The next starts with clean memory and an empty scratch folder."""
+        watch, self.watch = self.watch, None
+        if watch is None:
+            return 0
+        self.watchdog.remove(watch)
+        return watch.child.stop()
+
+    def _open(self) -> Watch:
+        child = self.sandbox.start()
+        limits = self.program.limits
+        watch = self.watch = Watch(child, Channel(child.reader, child.writer, FROM_SANDBOX), limits)
+        self.watchdog.add(watch)
+        try:
+            with watch.timing(replace(limits, cpu_seconds=IMPORT_SECONDS, wall_seconds=3 * IMPORT_SECONDS)):
+                watch.channel.send(self.program)
+                watch.channel.receive()
+        except (EOFError, OSError, WireError):
+            # No student code has run yet, so no student is marked down for this.
+            ending = watch.breach or _ending(self.reset())
+            self.reset()
+            raise RuntimeError(f"the sandbox stopped while it imported {self.program.imports}: {ending}") from None
+        return watch
+
+    def _converse(self, channel: Channel, run: Run, lender: Lender | None, limits: Limits) -> Done:
+        channel.send(run)
+        lent, lent_seconds = {loan.signature.name for loan in run.loans}, 0.0
+        while isinstance(message := channel.receive((limits.result_mb + 2) * 2**20), Borrow):
+            if lender is None or message.name not in lent:
+                channel.send(Outcome(raised=Raised("NameError", f"{message.name} is not lent to this exercise")))
+                continue
+            answer = lender(message)
+            if (lent_seconds := lent_seconds + answer.cpu_seconds) > limits.cpu_seconds:
+                raise Stopped("cpu")
+            channel.send(answer.outcomes[0])
+        if len(message.outcomes) != len(run.calls):
+            raise WireError("the wrong number of outcomes")
+        done: Done = message
+        return done
+
+
+def _ending(code: int) -> str:
+    if code >= 0:
+        return "ended the program"
+    return f"crashed Python ({signal.strsignal(-code)})"
