@@ -1,0 +1,106 @@
+"""A file's bytes as cells of text. A .py file is one cell."""
+
+import json
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import Any
+
+from grader.errors import Unreadable
+from grader.sandbox.wire import printable
+
+MAX_CODE = 2 * 2**20
+CODE_SUFFIXES = (".ipynb", ".py")
+_ASK = "Hand in the notebook (.ipynb) or the .py file."
+_OTHER_KINDS = {
+    r"%PDF-": "a PDF",
+    r"(?i)(<!--.*?-->\s*)*<(!doctype|html|head|meta|\?xml)": "a saved web page",
+    r"\{\\rtf": "a rich-text document",
+    r"version https://git-lfs": "a Git LFS pointer to a file, not the file",
+}
+_CONFLICT = re.compile(r"^<{7} .*\n(?:.*\n)*?={7}$", re.MULTILINE)
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    file: str
+    number: int | None  # Its position among all the notebook's cells, from 1.
+    text: str
+    is_code: bool = True
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+
+def may_hold_code(name: str) -> bool:
+    """Browsers and mail programs add .txt or .json to a notebook's name."""
+    return name.lower().removesuffix(".txt").removesuffix(".json").endswith(CODE_SUFFIXES)
+
+
+def read_cells(file: str, content: bytes) -> list[Cell]:
+    # This settles UTF-8, -16 and -32. Any other encoding only garbles comments and strings, which earn no marks.
+    text = content.decode(json.detect_encoding(content), errors="replace")
+    start = text[:4000].lstrip()
+    for pattern, kind in _OTHER_KINDS.items():
+        if re.match(pattern, start, re.DOTALL):
+            raise Unreadable(f"This file is {kind}. {_ASK}")
+    if not may_hold_code(file):
+        raise Unreadable(f"This is a {PurePosixPath(file).suffix or 'plain'} file. {_ASK}")
+    if not text.strip():
+        raise Unreadable("This file is empty.")
+    if re.match(r'\{\s*"', start) or (".ipynb" in file.lower() and not re.search(r"^def ", text, re.MULTILINE)):
+        cells = _notebook_cells(file, text)
+    elif "\0" in start:
+        raise Unreadable(f"This file is not text. {_ASK}")
+    else:
+        cells = [Cell(file, None, _tidy(text))]
+        _refuse_conflicts(cells[0].text)
+    if sum(len(cell.text) for cell in cells if cell.is_code) > MAX_CODE:
+        raise Unreadable(f"This file holds more than {MAX_CODE >> 20} MB of code, which is the limit.")
+    return cells
+
+
+def _notebook_cells(file: str, text: str) -> list[Cell]:
+    try:
+        notebook = json.loads(text, strict=False)
+    except json.JSONDecodeError as error:
+        _refuse_conflicts(_tidy(text))
+        if text.lstrip().startswith("{") and not text.rstrip().endswith("}"):
+            raise Unreadable("This notebook is cut off before its end. Save it and hand it in again.") from None
+        raise Unreadable(f"This notebook is damaged: its JSON breaks at line {error.lineno} ({error.msg}).") from None
+    except (RecursionError, ValueError):
+        raise Unreadable("This notebook is damaged: its JSON cannot be read.") from None
+    try:
+        cells = _upgraded(notebook)["cells"] if "worksheets" in notebook else notebook["cells"]
+        return [
+            Cell(file, number, _tidy("".join(cell.get("source") or "")), cell.get("cell_type") == "code")
+            for number, cell in enumerate(cells, 1)
+        ]
+    except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
+        raise Unreadable(f"This file is JSON, but not a notebook: it has no list of cells. {_ASK}") from None
+
+
+def _upgraded(notebook: Any) -> Any:
+    """Only notebooks from before 2015 pay for importing nbformat."""
+    import nbformat
+
+    for sheet in notebook["worksheets"]:
+        for cell in sheet["cells"]:
+            cell["outputs"] = []
+    try:
+        return nbformat.convert(nbformat.from_dict(notebook), 4)  # type: ignore[no-untyped-call]
+    except (nbformat.ValidationError, AssertionError) as error:
+        raise ValueError from error
+
+
+def _refuse_conflicts(text: str) -> None:
+    start = text.find("\n<<<<<<< ") + 1
+    if _CONFLICT.match(text, start):
+        line = text.count("\n", 0, start) + 1
+        raise Unreadable(f"This file has an unresolved merge conflict at line {line}. Resolve it and hand it in again.")
+
+
+def _tidy(text: str) -> str:
+    return printable(text).replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,119 @@
+"""A cell as top-level statements. Magics and Python 2 prints are mended, and a syntax error costs one statement.
+
+Line numbers never shift, because findings cite them.
+"""
+
+import ast
+import re
+import textwrap
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+_PYTHON_CELL_MAGICS = ("time", "timeit", "capture", "prun", "debug", "writefile", "file", "python", "python3")
+_MAGIC = re.compile(r"[ \t]*(?:[%!?]|[\w, .]+=[ \t]*[%!]|[\w.]+\?+[ \t]*(?=\n)|(?:pip|conda) install ).*\n")
+_TOKEN = re.compile(
+    r"""
+    \"\"\"(?:[^\\]|\\.)*?\"\"\" | '''(?:[^\\]|\\.)*?''' | "(?:[^"\\\n]|\\.)*"? | '(?:[^'\\\n]|\\.)*'?
+    | \#[^\n]* | \\\n | [()\[\]{}\n]
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_SURELY_NEW = re.compile(r"(?:def|class|import) |\Z")
+_PERHAPS_NEW = re.compile(r"[A-Za-z_@]")
+_OLD_PRINT = re.compile(r"([ \t]*(?:(?:if|elif|else|for|while)\b[^\n]*?:[ \t]*)?print)(?:[ \t]+(?![ \t=])|(?=['\"]))")
+_CONTINUES = re.compile(r"\s|#|(?:else|elif|except|finally)\b")
+_DEFINES = re.compile(r"^(?:def|class)[ \t]+(\w+)|\A(\w+)[ \t]*=", re.MULTILINE)
+UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
+
+
+@dataclass(frozen=True)
+class Broken:
+    """Lines that are not Python."""
+
+    name: str | None  # What they set out to define.
+    first_line: int
+    last_line: int
+    line: int
+    reason: str
+
+    @classmethod
+    def by(cls, error: Exception, name: str | None, first_line: int, last_line: int, offset: int = 0) -> "Broken":
+        if not isinstance(error, SyntaxError):
+            return cls(name, first_line, last_line, first_line, "it is too deeply nested, or is not text")
+        reason = re.sub(r"(?<=line )\d+", lambda number: str(int(number[0]) + offset), error.msg)
+        return cls(name, first_line, last_line, min((error.lineno or 1) + offset, last_line), reason)
+
+
+def parse(text: str) -> list[ast.stmt | Broken]:
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            return [*ast.parse(text).body]
+        except UNPARSABLE:
+            if (magic := re.match(r"\s*%%(\w+)", text)) and magic[1] not in _PYTHON_CELL_MAGICS:
+                return []
+            return [statement for start, block in _blocks(text) for statement in _parse_block(block, start)]
+
+
+def _parse_block(block: str, start: int) -> list[ast.stmt | Broken]:
+    try:
+        return [*ast.increment_lineno(ast.parse(block), start - 1).body]
+    except UNPARSABLE as error:
+        defines = _DEFINES.search(block)
+        name = defines and (defines[1] or defines[2])
+        return [Broken.by(error, name, start, start + block.rstrip().count("\n"), offset=start - 1)]
+
+
+def _blocks(text: str) -> Iterator[tuple[int, str]]:
+    """Each top-level statement's first line number and mended text."""
+    first = re.search(r"^[ \t]*(?=[^\s#%!])", text, re.MULTILINE)
+    if first and first[0]:  # Jupyter runs a cell that is indented as a whole.
+        text = re.sub(f"^{first[0]}", "", text, flags=re.MULTILINE)
+    start, block, decorated = 1, list[str](), False
+    for line in _logical_lines(text + "\n"):
+        if not _CONTINUES.match(line):
+            if not decorated:
+                yield start, (joined := "".join(block))
+                start, block = start + joined.count("\n"), []
+            decorated = line.startswith("@")
+        block.append(line)
+    yield start, "".join(block)
+
+
+def _logical_lines(text: str) -> Iterator[str]:
+    """Unlike `tokenize`, this recovers from a bracket that is never closed."""
+    position = unclosed_until = 0
+    while position < len(text):
+        if magic := _MAGIC.match(text, position):
+            position = magic.end()
+            yield _mend_magic(magic[0])
+            continue
+        start, depth, fallback, code_end = position, 0, 0, 0
+        for token in _TOKEN.finditer(text, start):
+            position = token.end()
+            if token[0].startswith("#"):
+                code_end = token.start()
+            elif token[0] != "\n":
+                depth += (token[0] in "([{") - (token[0] in ")]}")
+            elif depth <= 0 or (position < unclosed_until and _PERHAPS_NEW.match(text, position)):
+                break
+            elif _SURELY_NEW.match(text, position):
+                position, unclosed_until = fallback or position, position
+                break
+            else:
+                code_end = 0
+                fallback = fallback or (position if _PERHAPS_NEW.match(text, position) else 0)
+        else:
+            position = len(text)
+        end = code_end if start < code_end < position else position - 1
+        old = _OLD_PRINT.match(text, start, end)
+        yield f"{old[1]}({text[old.end() : end]}){text[end:position]}" if old else text[start:position]
+
+
+def _mend_magic(line: str) -> str:
+    indent = line[: len(line) - len(line.lstrip())]
+    if textwrap.dedent(line).startswith("%pylab"):
+        return f"{indent}from numpy import *\n"
+    if timed := re.match(r"\s*%time (.*\n)", line):
+        return indent + timed[1].lstrip(" ")
+    return f"{indent}pass\n"

@@ -1,0 +1,117 @@
+"""Which of a file's statements give a name its value, leaving out those that load data or train."""
+
+import ast
+import re
+from bisect import bisect_left
+from collections.abc import Mapping
+from functools import cached_property
+
+from grader.extract.parse import Broken
+from grader.extract.script import Definition, Function, Import, Script, Statement
+
+_LOADS_DATA = re.compile(r"(load|read|fetch)(_\w+)?|open|input|File|imread|loadtxt|loadmat|genfromtxt|fromfile|fit")
+
+
+class Resolver:
+    """`graded` gives the fewest and the most arguments that each exercise is called with."""
+
+    def __init__(self, script: Script, graded: Mapping[str, range]) -> None:
+        self.script, self.graded = script, graded
+        self._known: dict[str, list[Statement]] = {}
+
+    def sources(self, name: str, reader: Statement | None = None) -> list[Statement]:
+        """The statements that make `name` what it is: as `reader` runs, or else at the end of the file."""
+        candidates = self._candidates(name)
+        end = bisect_left(candidates, reader.order, key=lambda statement: statement.order) if reader else 0
+        chosen = []
+        for index in reversed(range(end or len(candidates))):
+            chosen.append(candidates[index])
+            if not candidates[index].adds:
+                break
+        return chosen
+
+    def _candidates(self, name: str) -> list[Statement]:
+        if name not in self._known:
+            self._known[name] = self._choose(name, self.script.bindings.get(name, []))
+        return self._known[name]
+
+    def _choose(self, name: str, bindings: list[Statement]) -> list[Statement]:
+        if any(isinstance(statement.node, Import) for statement in bindings):
+            # `plt.rcParams[...] = ...` and the like set up the notebook, not the functions.
+            bindings = [s for s in bindings if not (s.adds and isinstance(s.node, ast.Assign | ast.Expr))]
+        bindings = [s for s in bindings if not is_variable(s) or s not in self._data]
+        if any(_defines_function(statement) for statement in bindings):
+            bindings = [s for s in bindings if not is_variable(s) or s.adds or self._holds_function(s)]
+            if name in self.graded:
+                own = [statement for statement in bindings if not isinstance(statement.node, Import)]
+                # Two assignments in one file may each have a function of this name.
+                fitting = [statement for statement in own if accepts(statement, self.graded[name])]
+                return fitting or own
+        return bindings
+
+    def _holds_function(self, statement: Statement) -> bool:
+        """After `def f`, `f = wrap(f)` and `f = g` are new definitions. `f = Classifier()` and `f = 3` are not."""
+        value = getattr(statement.node, "value", None)
+        if isinstance(statement.node, Broken):
+            return "lambda" in statement.text
+        return isinstance(value, ast.Attribute) or any(
+            isinstance(part, ast.Lambda) or (isinstance(part, ast.Name) and self._is_callable(part.id))
+            for part in (value.args if isinstance(value, ast.Call) else [value])
+        )
+
+    def _is_callable(self, name: str) -> bool:
+        return any(_defines_function(s) or isinstance(s.node, Import) for s in self.script.bindings.get(name, []))
+
+    @cached_property
+    def _data(self) -> set[Statement]:
+        """Assignments that load data or call a graded function, directly or not, and those built on them."""
+        functions = {s.names[0]: _called(s) for s in self.script.statements if isinstance(s.node, Definition)}
+        callers: dict[str, list[str]] = {}
+        for function, called in functions.items():
+            for name in called:
+                callers.setdefault(name, []).append(function)
+        unsafe = [*self.graded, *(name for name in callers if _LOADS_DATA.fullmatch(name))]
+        for name in unsafe:
+            unsafe += callers.pop(name, [])
+        unsafe_calls = set(unsafe)
+        data, data_names = set[Statement](), set[str]()
+        for statement in filter(is_variable, self.script.statements):
+            if isinstance(getattr(statement.node, "value", None), ast.Lambda):
+                continue
+            names = {node.id for node in statement.nodes if isinstance(node, ast.Name) and type(node.ctx) is ast.Load}
+            loads = any(name in unsafe_calls or _LOADS_DATA.fullmatch(name) for name in _called(statement))
+            if loads or names & data_names or not statement.runnable:
+                data.add(statement)
+                data_names.update(name for name in statement.names if name not in functions)
+            elif not statement.adds:
+                data_names.difference_update(statement.names)
+        return data
+
+
+def is_variable(statement: Statement) -> bool:
+    """Whether it sets a variable, as against defining or importing something."""
+    if isinstance(statement.node, Broken):
+        return not _defines_function(statement)
+    if isinstance(statement.node, ast.If | ast.Try):
+        return not any(isinstance(node, Definition | Import) for node in statement.nodes)
+    return not isinstance(statement.node, Definition | Import)
+
+
+def accepts(statement: Statement, counts: range) -> bool:
+    """False only for a function that surely cannot take any such number of arguments."""
+    function = getattr(statement.node, "value", statement.node)
+    if not isinstance(function, Function | ast.Lambda) or function.args.vararg:
+        return True
+    most = len(function.args.posonlyargs + function.args.args)
+    return most - len(function.args.defaults) < counts.stop and most + len(function.args.kwonlyargs) >= counts.start
+
+
+def _defines_function(statement: Statement) -> bool:
+    if isinstance(statement.node, Broken):
+        return statement.text.startswith(("def", "class", "@"))
+    return isinstance(statement.node, Definition) or isinstance(getattr(statement.node, "value", None), ast.Lambda)
+
+
+def _called(statement: Statement) -> set[str]:
+    callees = (node.func for node in statement.nodes if isinstance(node, ast.Call))
+    return {getattr(callee, "id", None) or getattr(callee, "attr", "") for callee in callees}

@@ -1,0 +1,179 @@
+"""One file as a table: for each top-level name, the statements that bind it."""
+
+import ast
+import copy
+import re
+import symtable
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from grader.extract.cells import Cell
+from grader.extract.parse import UNPARSABLE, Broken, parse
+
+STAR = "*"
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+Definition = Function | ast.ClassDef
+Import = ast.Import | ast.ImportFrom
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    cell: Cell
+    node: ast.stmt | Broken
+    names: tuple[str, ...]
+    order: int = 0
+    adds: bool = False  # It changes a name, or may not run, so the binding before it is needed too.
+    runnable: bool = True  # Loops and `with` blocks load data or train, so what they bind is never loaded.
+
+    @property
+    def span(self) -> range:
+        if isinstance(self.node, Broken):
+            return range(self.node.first_line, self.node.last_line + 1)
+        first = min(node.lineno for node in [self.node, *getattr(self.node, "decorator_list", [])])
+        return range(first, (self.node.end_lineno or first) + 1)
+
+    @cached_property
+    def text(self) -> str:
+        return "\n".join(self.cell.lines[self.span.start - 1 : self.span.stop - 1])
+
+    @cached_property
+    def reads(self) -> tuple[set[str], set[str]]:
+        """The global names that it reads as it runs, and those that its functions read when called."""
+        if isinstance(self.node, Broken | Import):
+            return set(), set()
+        with warnings.catch_warnings(action="ignore"):
+            try:
+                table = symtable.symtable(self.text if isinstance(self.node, Definition) else self._code, "", "exec")
+            except UNPARSABLE:
+                try:
+                    table = symtable.symtable(self._code, "", "exec")
+                except UNPARSABLE:  # Compiling it will report why.
+                    return set(), set()
+        now = {symbol.get_name() for symbol in table.get_symbols() if symbol.is_referenced()}
+        later, scopes = set[str](), table.get_children()
+        for scope in scopes:
+            scopes += scope.get_children()
+            later.update(symbol.get_name() for symbol in scope.get_symbols() if symbol.is_global())
+        return now, later
+
+    @property
+    def _code(self) -> str:
+        assert not isinstance(self.node, Broken)
+        return ast.unparse(self.node)
+
+    @cached_property
+    def nodes(self) -> list[ast.AST]:
+        return [] if isinstance(self.node, Broken) else list(ast.walk(self.node))
+
+    @cached_property
+    def attributes(self) -> set[str]:
+        """Every word after a dot: all that it could want of a module."""
+        return set(re.findall(r"\.\s*([^\W\d]\w*)", self.text))
+
+
+class Script:
+    def __init__(self, file: str, cells: list[Cell]) -> None:
+        self.file, self.cells = file, cells
+        self.statements: list[Statement] = []
+        self.bindings: dict[str, list[Statement]] = defaultdict(list)
+        for cell in cells:
+            for node in _rejoined(parse(cell.text)) if cell.is_code else []:
+                for statement in _statements(cell, node):
+                    self.statements.append(replace(statement, order=len(self.statements)))
+                    for name in statement.names:
+                        self.bindings[name].append(self.statements[-1])
+
+
+def _rejoined(nodes: list[ast.stmt | Broken]) -> Iterator[ast.stmt | Broken]:
+    """A line that lost its indent cuts a function short. That is the function's syntax error."""
+    unfinished: Function | None = None
+    for node in nodes:
+        if isinstance(node, ast.Return):
+            node = Broken(None, node.lineno, node.lineno, node.lineno, "'return' outside function")
+        yield node
+        if isinstance(node, Function):
+            unfinished = None if isinstance(node.body[-1], ast.Return | ast.Raise) else node
+        elif (
+            unfinished
+            and isinstance(node, Broken)
+            and node.reason in ("unexpected indent", "'return' outside function")
+        ):
+            if not any(isinstance(inner, ast.Return) for inner in ast.walk(unfinished)):
+                yield replace(node, name=unfinished.name, first_line=unfinished.lineno)
+            unfinished = None
+
+
+def _statements(cell: Cell, node: ast.stmt | Broken) -> Iterator[Statement]:
+    match node:
+        case Broken(name=str(name)) | ast.FunctionDef(name=name) | ast.ClassDef(name=name):
+            yield Statement(cell, node, (name,))
+        case ast.Import() | ast.ImportFrom() if getattr(node, "module", "") != "__future__":
+            for alias in node.names:  # One name that cannot be imported must not cost the others.
+                single = copy.copy(node)
+                single.names = [alias]
+                yield Statement(cell, single, (alias.asname or alias.name.partition(".")[0],), adds=True)
+        case ast.Assign(targets=targets):
+            yield _assignment(cell, node, targets)
+        case ast.AnnAssign(target=target, value=ast.expr()) | ast.AugAssign(target=target):
+            yield _assignment(cell, node, [target])
+        case ast.Expr(value=ast.Call(func=ast.Attribute(value=ast.Name(id=name), attr=method))):
+            if method in ("append", "extend", "insert", "update", "add", "setdefault"):
+                yield Statement(cell, node, (name,), adds=True)
+        case ast.If(test=ast.Compare(left=ast.Name(id="__name__"))):
+            for inner in node.body:
+                yield from _statements(cell, inner)
+        case ast.If() | ast.Try():
+            yield from _conditional(cell, node)
+        case ast.For() | ast.While() | ast.With():
+            stored = (n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
+            yield Statement(cell, node, tuple(dict.fromkeys(stored)), runnable=False)
+            for inner in node.body:
+                if isinstance(inner, Definition | Import):
+                    yield from _statements(cell, inner)
+
+
+def _assignment(cell: Cell, node: ast.stmt, targets: list[ast.expr]) -> Statement:
+    names = [name for target in targets for name in assigned_names(target)]
+    in_part = any(isinstance(target, ast.Subscript | ast.Attribute) for target in targets)
+    return Statement(cell, node, tuple(names), adds=in_part or isinstance(node, ast.AugAssign))
+
+
+def assigned_names(target: ast.expr) -> list[str]:
+    """The variables that an assignment to `target` sets, or changes a part of."""
+    match target:
+        case ast.Name(id=name):
+            return [name]
+        case ast.Tuple(elts=parts) | ast.List(elts=parts):
+            return [name for part in parts for name in assigned_names(part)]
+        case ast.Subscript(value=whole) | ast.Attribute(value=whole) | ast.Starred(value=whole):
+            return assigned_names(whole)
+    return []
+
+
+def _conditional(cell: Cell, node: ast.If | ast.Try) -> Iterator[Statement]:
+    """For each name bound inside an `if` or a `try`, a copy that keeps only what binds that name."""
+    holders = [node, *getattr(node, "handlers", [])]
+    branches = [(holder, field) for holder in holders for field in ("body", "orelse", "finalbody")]
+    kept: dict[str, dict[tuple[ast.AST, str], list[ast.stmt]]] = defaultdict(lambda: defaultdict(list))
+    for holder, field in branches:
+        for inner in getattr(holder, field, []):
+            for statement in _statements(cell, inner):
+                if statement.runnable and isinstance(statement.node, ast.stmt):
+                    for name in statement.names:
+                        kept[name][holder, field].append(statement.node)
+    for name, parts in kept.items():
+        if isinstance(node, ast.Try) and (node, "body") not in parts:
+            # `try: import a; except: b = ...`: the import decides which branch runs.
+            parts[node, "body"] = [inner for inner in node.body if isinstance(inner, Import)]
+        copies: dict[ast.AST, Any] = {holder: copy.copy(holder) for holder in holders}
+        for holder, field in branches:
+            if getattr(holder, field, None):
+                setattr(copies[holder], field, parts.get((holder, field)) or [ast.copy_location(ast.Pass(), holder)])
+        pruned = copies[node]
+        if isinstance(pruned, ast.Try):
+            pruned.handlers = [copies[handler] for handler in pruned.handlers]
+        yield Statement(cell, pruned, (name,), adds=True)
