@@ -1,0 +1,89 @@
+"""What an instructor writes in `assignments/NAME/assignment.py`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from grader.course.draw import Draw
+from grader.judge.rubric import Drawing, FullRun, PropertyCheck
+from grader.sandbox.messages import Limits
+
+Arguments = Callable[[Draw], dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class DeclaredMistake:
+    name: str
+    hint: str
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class DeclaredExercise:
+    arguments: Arguments
+    points: float
+    cost: Callable[..., Any] | None
+    check: PropertyCheck | None
+    picture: Drawing | None
+    vectorised: bool
+    public: int
+    hidden: int
+    mistakes: list[DeclaredMistake] = field(default_factory=list)
+
+    def mistake(self, name: str, *, hint: str, replace: str, by: str | list[str]) -> None:
+        """Declare a known mistake as an edit to the reference function. `by` may list several forms of it."""
+        self.mistakes.extend(DeclaredMistake(name, hint, replace, new) for new in ([by] if isinstance(by, str) else by))
+
+
+@dataclass
+class Assignment:
+    """`given` holds import lines that apply to every submission, even if the student's own are lost.
+
+    `full_run(student, reference)` trains on the whole data set for `--full`, and yields pictures and tables.
+    """
+
+    title: str
+    given: str = ""
+    full_run: FullRun | None = None
+    limits: Limits = field(default_factory=Limits)
+    exercises: dict[str, DeclaredExercise] = field(default_factory=dict, init=False)
+    oracles: dict[str, Callable[..., Any]] = field(default_factory=dict, init=False)
+
+    def exercise(
+        self,
+        *,
+        points: float,
+        cost: Callable[..., Any] | None = None,
+        check: PropertyCheck | None = None,
+        picture: Drawing | None = None,
+        vectorised: bool = False,
+        public: int = 3,
+        hidden: int = 3,
+    ) -> Callable[[Arguments], DeclaredExercise]:
+        """Decorate a function that is named after a reference function, and draws one case's arguments.
+
+        `cost(functions, **arguments)` adds a gradient check: a result called `dw` must be its gradient in `w`.
+        `check(probe)` replaces the value check, and yields the name of each wrong result with a message.
+        `picture(student, reference)` draws something for the page of a student whose values are wrong.
+        `vectorised` makes a loop over the examples cost points. `public` and `hidden` are the numbers of cases.
+        """
+        if points <= 0 or public < 1 or hidden < 0:
+            raise ValueError("an exercise needs points above 0 and at least one public case")
+
+        def declare(arguments: Arguments) -> DeclaredExercise:
+            if arguments.__name__ in self.exercises:
+                raise ValueError(f"the exercise {arguments.__name__} is declared twice")
+            exercise = DeclaredExercise(arguments, points, cost, check, picture, vectorised, public, hidden)
+            self.exercises[arguments.__name__] = exercise
+            return exercise
+
+        return declare
+
+    def oracle(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Decorate a function that a check needs and that would give an answer away.
+
+        Checks call it as `probe.reference.NAME(...)`. Its own first argument is the reference.
+        """
+        self.oracles[function.__name__] = function
+        return function

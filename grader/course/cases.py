@@ -1,0 +1,109 @@
+"""Draws an exercise's cases from fixed seeds, and runs the reference on them."""
+
+import hashlib
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from grader.course.assignment import DeclaredExercise
+from grader.course.draw import Draw, Redraw
+from grader.judge.compare import TOLERANCE, close
+from grader.judge.gradient import differentiated, numerical_gradient
+from grader.judge.reference import call_seeded
+from grader.judge.rubric import Case, Cases
+from grader.sandbox import wire
+from grader.sandbox.messages import Feed, Signature
+
+MAX_DRAWS = 2000
+STRETCH = 4
+
+
+@dataclass(frozen=True)
+class Dealer:
+    """Deals the cases of one exercise."""
+
+    declared: DeclaredExercise
+    signature: Signature
+    result_names: tuple[str, ...]
+    functions: Mapping[str, Callable[..., Any]]
+    graded: Mapping[str, Signature]
+    assignment: str
+    secret: str
+
+    def deal(self) -> Cases:
+        count = self.declared.public
+        with np.errstate(all="ignore"):
+            drawn = [self._fair_case(n, "" if n < count else self.secret) for n in range(count + self.declared.hidden)]
+            seed, first = drawn[0]
+            stretched = self.declared.arguments(Draw(seed, 0, self.functions, STRETCH)) if first.examples else None
+        cases = [case for _, case in drawn]
+        return Cases(cases[:count], cases[count:], stretched, self._is_random(first))
+
+    def result(self, function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+        taken = {name: value for name, value in arguments.items() if name in self.signature.parameters}
+        return wire.decode(wire.encode(call_seeded(function, **taken)))
+
+    def _fair_case(self, number: int, secret: str) -> tuple[int, Case]:
+        for attempt in range(MAX_DRAWS):
+            text = f"{secret}/{self.assignment}/{self.signature.name}/{number}/{attempt}"
+            seed = int.from_bytes(hashlib.sha256(text.encode()).digest())
+            try:
+                return seed, self._case(Draw(seed, number, self.functions))
+            except Redraw:
+                continue
+        raise ValueError(
+            f"no fair case of {self.signature.name} in {MAX_DRAWS} draws: "
+            "a requirement is never met, or the reference's result is never finite and steady"
+        )
+
+    def _case(self, draw: Draw) -> Case:
+        arguments = self.declared.arguments(draw)
+        if not isinstance(arguments, dict):
+            raise TypeError(f"{self.signature.name} must return a dictionary of arguments")
+        function = self.functions[self.signature.name]
+        expected = self.result(function, arguments)
+        # Where rounding the inputs moves the result this much, right code in float32 could fail.
+        draw.require(close(self.result(function, _rounded(arguments, draw.rng)), expected, TOLERANCE / 4))
+        case = Case(arguments, expected, self.result_names, feeds=dict(self._feeds(draw, arguments)), examples=draw.m)
+        return replace(case, gradients=self._gradients(draw, case)) if self.declared.cost else case
+
+    def _gradients(self, draw: Draw, case: Case) -> dict[str, Any]:
+        assert self.declared.cost
+        cost = partial(self.declared.cost, SimpleNamespace(**self.functions))
+        pairs = dict(differentiated(case.leaves, case.arguments))
+        if not pairs:
+            raise ValueError(f"{self.signature.name} has a cost, but no result named d<argument> to check against it")
+        gradients = {name: numerical_gradient(cost, case.arguments, parameter) for name, parameter in pairs.items()}
+        draw.require(all(np.linalg.norm(gradient) > 1e-3 for gradient in gradients.values()))
+        return gradients
+
+    def _feeds(self, draw: Draw, arguments: dict[str, Any]) -> Iterator[tuple[str, Feed]]:
+        for name, args, kwargs, result in draw.reference.calls:
+            parts = {(): result} | ({(i,): part for i, part in enumerate(result)} if isinstance(result, tuple) else {})
+            for path, part in parts.items() if name in self.graded else []:
+                for argument in (argument for argument, value in arguments.items() if value is part):
+                    bound = inspect.signature(self.functions[name]).bind(*args, **kwargs).arguments
+                    yield argument, Feed(self.graded[name], {k: wire.encode(v) for k, v in bound.items()}, [*path])
+
+    def _is_random(self, case: Case) -> bool:
+        def after_other_draws(**arguments: Any) -> Any:
+            np.random.random(), np.random.default_rng()
+            return self.functions[self.signature.name](**arguments)
+
+        return not close(self.result(after_other_draws, case.arguments), case.expected)
+
+
+def _rounded(value: Any, rng: np.random.Generator) -> Any:
+    """`value` with an error of one part in a million in each float that is not a whole number."""
+    if isinstance(value, dict):
+        return {key: _rounded(part, rng) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(_rounded(part, rng) for part in value)
+    if np.asarray(value).dtype.kind == "f" and np.any(value % 1):
+        return value * (1 + 1e-6 * rng.standard_normal(np.shape(value) or None))
+    return value

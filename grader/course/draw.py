@@ -1,0 +1,76 @@
+"""The source of one case's random arguments."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+
+from grader.judge.reference import call_seeded
+
+T = TypeVar("T")
+SIZES = range(2, 10)
+
+
+class Redraw(Exception):
+    """This case would be unfair or blunt. Draw another."""
+
+
+class Recorder:
+    """The reference's functions. A result that becomes an argument is remembered, so a student's own can stand in."""
+
+    def __init__(self, functions: Mapping[str, Callable[..., Any]]) -> None:
+        self._functions = functions
+        self.calls: list[tuple[str, tuple[Any, ...], dict[str, Any], Any]] = []
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            result = call_seeded(self._functions[name], *args, **kwargs)
+            self.calls.append((name, args, kwargs, result))
+            return result
+
+        return call
+
+
+class Draw:
+    """`rng` is a NumPy generator for anything that the methods do not offer."""
+
+    def __init__(self, seed: int, number: int, functions: Mapping[str, Callable[..., Any]], stretch: int = 1) -> None:
+        self.rng = np.random.default_rng(seed)
+        self.reference = Recorder(functions)
+        self.m: int | None = None
+        self._number, self._stretch = number, stretch
+        self._sizes = [int(size) for size in self.rng.permutation(SIZES)]
+
+    def size(self) -> int:
+        """A small dimension, different from every other in this case, so that no mix-up of axes goes unnoticed."""
+        if not self._sizes:
+            raise ValueError(f"a case can have at most {len(SIZES)} different sizes")
+        return self._sizes.pop()
+
+    def examples(self) -> int:
+        """A size that counts examples. The vectorisation check makes it grow."""
+        size = self.size() * self._stretch
+        self.m = self.m or size
+        return size
+
+    def normal(self, *shape: int, scale: float = 1.0) -> Any:
+        """An array of this shape or, with no shape, a float."""
+        return self.rng.normal(0.0, scale, shape or None)
+
+    def uniform(self, *shape: int, low: float = 0.0, high: float = 1.0) -> Any:
+        return self.rng.uniform(low, high, shape or None)
+
+    def labels(self, m: int) -> np.ndarray:
+        """A (1, m) row of floats that has both 0 and 1."""
+        labels = self.rng.integers(0, 2, (1, m)).astype(float)
+        self.require(0 < labels.sum() < m)
+        return labels
+
+    def in_turn(self, *options: T) -> T:
+        """The first option for the first case, the second for the second, and so on, public cases first."""
+        return options[self._number % len(options)]
+
+    def require(self, condition: object) -> None:
+        """Draw the case again unless `condition` is true, or true everywhere."""
+        if self._stretch == 1 and not np.all(np.asarray(condition)):
+            raise Redraw

@@ -1,0 +1,207 @@
+"""Loads a course's assignment files and references, and makes a rubric of each."""
+
+import ast
+import inspect
+import re
+import sys
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from grader.course.assignment import Assignment, DeclaredMistake
+from grader.course.cases import Dealer
+from grader.errors import Refusal
+from grader.extract.cells import Cell
+from grader.extract.files import Files
+from grader.extract.program import Provided
+from grader.extract.script import Script
+from grader.judge.loops import count_loops
+from grader.judge.reference import Reference
+from grader.judge.rubric import Cases, Exercise, Mistake, Rubric
+from grader.sandbox import wire
+from grader.sandbox.messages import Signature
+
+SECRET_FILE = "secret.txt"
+ASSIGNMENT_FILE = "assignment.py"
+
+
+@dataclass(frozen=True)
+class Course:
+    root: Path
+
+    @cached_property
+    def names(self) -> list[str]:
+        return sorted(path.parent.name for path in self.root.glob(f"assignments/*/{ASSIGNMENT_FILE}"))
+
+    @cached_property
+    def secret(self) -> str:
+        path = self.root / SECRET_FILE
+        return path.read_text(encoding="utf-8-sig").strip() if path.exists() else ""
+
+    def folder(self, name: str) -> Path:
+        if name not in self.names:
+            raise Refusal(f"This course has no assignment {name!r}. It has: {', '.join(self.names) or 'none'}.")
+        return self.root / "assignments" / name
+
+    def reference_file(self, name: str) -> Path:
+        return self.root / "reference" / f"{name}.py"
+
+    def helper_files(self, name: str) -> list[Path]:
+        """The modules that students are given, and that their code may import in the sandbox."""
+        return sorted(path for path in self.folder(name).glob("*.py") if path.name != ASSIGNMENT_FILE)
+
+    def rubrics(self, only: str | None = None) -> dict[str, Rubric]:
+        return {name: self.rubric(name) for name in ([only] if only else self.names)}
+
+    def rubric(self, name: str, secret: str | None = None) -> Rubric:
+        """Cases are drawn when they are first needed. `secret` stands in for the course's own."""
+        assignment, reference = self.load(name)
+        source = self.reference_file(name).read_bytes()
+        with self.blaming(name):
+            exercises = dict(self._exercises(name, assignment, reference, self.secret if secret is None else secret))
+        functions = SimpleNamespace(**reference)
+        oracles = {key: _bound(oracle, functions) for key, oracle in assignment.oracles.items()}
+        provided = Provided(
+            Script("given", [Cell("given", None, assignment.given)]),
+            Files({path.name: path.read_bytes() for path in self.helper_files(name)}),
+            self._helper_names,
+        )
+        answers = Reference(reference | oracles)
+        return Rubric(
+            name, assignment.title, exercises, provided, assignment.limits, answers, source, assignment.full_run
+        )
+
+    def load(self, name: str) -> tuple[Assignment, dict[str, Any]]:
+        """The assignment as declared, and the names that its reference defines."""
+        folder = self.folder(name)
+        if not self.reference_file(name).is_file():
+            raise Refusal(f"The assignment {name} has no reference: {self.reference_file(name)} does not exist.")
+        with self.blaming(name), importing_from(folder):
+            reference, names = _execute(self.reference_file(name)), _execute(folder / ASSIGNMENT_FILE)
+            found = [value for value in names.values() if isinstance(value, Assignment)]
+            if len(found) != 1 or not found[0].exercises:
+                raise ValueError("it must make one Assignment, with at least one exercise")
+        return found[0], reference
+
+    @contextmanager
+    def blaming(self, name: str, function: Callable[..., Any] | None = None) -> Iterator[None]:
+        """Turn an error in the course's own code into one line that gives its file and line."""
+        try:
+            yield
+        except Refusal:
+            raise
+        except Exception as error:
+            places = [(str(self.folder(name) / ASSIGNMENT_FILE), function.__code__.co_firstlineno if function else 1)]
+            places += [(frame.filename, frame.lineno or 1) for frame in traceback.extract_tb(error.__traceback__)]
+            if isinstance(error, SyntaxError):
+                places.append((str(error.filename), error.lineno or 1))
+            folders = (str(self.root / "assignments"), str(self.root / "reference"))
+            file, line = [place for place in places if place[0].startswith(folders)][-1]
+            raise Refusal(f"{file}, line {line}: {type(error).__name__}: {getattr(error, 'msg', error)}") from error
+
+    @cached_property
+    def _helper_names(self) -> set[tuple[str, str]]:
+        paths = [path for name in self.names for path in self.helper_files(name)]
+        return {(path.stem, name.decode()) for path in paths for name in re.findall(rb"def (\w+)", path.read_bytes())}
+
+    def _exercises(
+        self, name: str, assignment: Assignment, reference: dict[str, Any], secret: str
+    ) -> Iterator[tuple[str, Exercise]]:
+        source = self.reference_file(name).read_text(encoding="utf-8-sig")
+        nodes = {node.name: node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)}
+        for function, declared in assignment.exercises.items():
+            with self.blaming(name, declared.arguments):
+                if function not in nodes:
+                    raise NameError(f"reference/{name}.py has no function {function}")
+        signatures = {function: _signature(function, reference[function]) for function in assignment.exercises}
+        for function, declared in assignment.exercises.items():
+            node = nodes[function]
+            dealer = Dealer(declared, signatures[function], _result_names(node), reference, signatures, name, secret)
+            deal = cache(lambda dealer=dealer: self._deal(dealer))
+            with self.blaming(name, declared.arguments):
+                mistakes = tuple(_mistake(mistake, source, node, dealer, deal) for mistake in declared.mistakes)
+            helpers = tuple(helper for helper in _callees(function, nodes) if helper in signatures)
+            loops = count_loops(ast.walk(node))
+            yield function, Exercise(
+                dealer.signature, declared.points, helpers, loops, deal,
+                declared.cost, declared.check, declared.vectorised, mistakes, declared.picture,
+            )  # fmt: skip
+
+    def _deal(self, dealer: Dealer) -> Cases:
+        with self.blaming(dealer.assignment, dealer.declared.arguments):
+            return dealer.deal()
+
+
+@contextmanager
+def importing_from(folder: Path) -> Iterator[None]:
+    """Let a course's code import its helper modules, without one assignment's hiding another's."""
+    sys.path.insert(0, str(folder))
+    writes, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    try:
+        yield
+    finally:
+        sys.dont_write_bytecode = writes
+        sys.path.remove(str(folder))
+        for path in folder.glob("*.py"):
+            if getattr(sys.modules.get(path.stem), "__file__", None) == str(path):
+                del sys.modules[path.stem]
+
+
+def _execute(path: Path) -> dict[str, Any]:
+    names = {"__name__": __name__, "__file__": str(path)}
+    exec(compile(path.read_bytes(), path, "exec"), names)
+    return names
+
+
+def _bound(oracle: Callable[..., Any], reference: SimpleNamespace) -> Callable[..., Any]:
+    return lambda *args, **kwargs: oracle(reference, *args, **kwargs)
+
+
+def _signature(name: str, function: Callable[..., Any]) -> Signature:
+    parameters = inspect.signature(function).parameters
+    defaults = {key: wire.encode(p.default) for key, p in parameters.items() if p.default is not p.empty}
+    return Signature(name, list(parameters), defaults)
+
+
+def _result_names(function: ast.FunctionDef) -> tuple[str, ...]:
+    """What the reference calls the things that it returns."""
+    value = getattr(function.body[-1], "value", None)
+    if isinstance(value, ast.Tuple):
+        return tuple(getattr(part, "id", f"the result[{index}]") for index, part in enumerate(value.elts))
+    return (getattr(value, "id", "the result"),)
+
+
+def _callees(name: str, nodes: Mapping[str, ast.FunctionDef]) -> list[str]:
+    found = [name]
+    for caller in found:
+        used = dict.fromkeys(node.id for node in ast.walk(nodes[caller]) if isinstance(node, ast.Name))
+        found += [other for other in used if other in nodes and other not in found]
+    return found[1:]
+
+
+def _mistake(
+    declared: DeclaredMistake, source: str, node: ast.FunctionDef, dealer: Dealer, deal: Callable[[], Cases]
+) -> Mistake:
+    lines = source.splitlines(keepends=True)
+    before, right, after = map(
+        "".join, (lines[: node.lineno - 1], lines[node.lineno - 1 : node.end_lineno], lines[node.end_lineno :])
+    )
+    if declared.old not in right:
+        raise ValueError(f"the mistake {declared.name!r} replaces {declared.old!r}, which is not in {node.name}")
+    wrong = right.replace(declared.old, declared.new)
+
+    @cache
+    def result(number: int) -> Any:
+        names = dict(dealer.functions)
+        try:
+            exec(wrong, names)
+            return dealer.result(names[node.name], deal().public[number].arguments)
+        except Exception as error:  # It then matches no student's result, and `validate` says so.
+            return wire.Opaque(f"{type(error).__name__}: {error}")
+
+    return Mistake(declared.name, declared.hint, result, before + wrong + after)

@@ -1,0 +1,45 @@
+"""Gradients by central differences."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from grader.judge.compare import Leaf, Path, leaves_of
+
+STEP = 1e-5
+
+
+def differentiated(results: Sequence[Leaf], arguments: dict[str, Any]) -> Iterator[tuple[str, Leaf]]:
+    """Pairs each result called `d<name>` with the argument, or the entry of one, called `<name>`."""
+    inputs = {leaf.name: leaf for leaf in leaves_of(arguments, ["arguments"])}
+    for result in results:
+        if result.name.startswith("d") and result.name[1:] in inputs:
+            yield result.name, inputs[result.name[1:]]
+
+
+def slope_along(cost: Callable[..., Any], arguments: dict[str, Any], parameter: Leaf, direction: Any) -> float:
+    """If `cost` returns an array, this is the slope of its sum, which suits an elementwise function."""
+    above, below = (
+        np.sum(cost(**replaced(arguments, parameter.path, parameter.value + sign * STEP * direction)))
+        for sign in (1, -1)
+    )
+    return float(above - below) / (2 * STEP)
+
+
+def numerical_gradient(cost: Callable[..., Any], arguments: dict[str, Any], parameter: Leaf) -> Any:
+    gradient = np.zeros(np.shape(parameter.value))
+    for index in np.ndindex(gradient.shape):
+        direction = np.zeros_like(gradient)
+        direction[index] = 1.0
+        gradient[index] = slope_along(cost, arguments, parameter, direction)
+    return gradient[()]
+
+
+def replaced(container: Any, path: Path, value: Any) -> Any:
+    """A copy of `container` that has `value` at `path`."""
+    if not path:
+        return value
+    changed = dict(container) if isinstance(container, dict) else list(container)
+    changed[path[0]] = replaced(container[path[0]], path[1:], value)  # type: ignore[index]
+    return changed

@@ -1,0 +1,30 @@
+"""Answers a lent helper's calls. The arguments are a student's, so the reference runs in a sandbox of its own."""
+
+from grader.judge.rubric import Rubric
+from grader.sandbox.launch import Sandbox
+from grader.sandbox.messages import Borrow, Call, Done, Run
+from grader.sandbox.session import Session
+from grader.sandbox.watchdog import Watchdog
+
+MEMORY = 16 * 2**20
+
+
+class ReferenceLender:
+    def __init__(self, rubric: Rubric, sandbox: Sandbox, watchdog: Watchdog) -> None:
+        program = rubric.reference_program
+        self.rubric = rubric
+        self.session = Session(sandbox, watchdog, program.opening(rubric.limits))
+        self.steps = {name: program.steps([name]) for name in rubric.exercises}
+        self.answers: dict[tuple[object, ...], Done] = {}  # Right callers ask the same questions, bit for bit.
+        self.size = 0
+
+    def __call__(self, borrow: Borrow) -> Done:
+        question = (borrow.name, *borrow.arguments.items())
+        if (answer := self.answers.get(question)) is None:
+            signature = self.rubric.exercises[borrow.name].signature
+            answer = self.session.run(Run(self.steps[borrow.name], signature, [Call(borrow.arguments)]))
+            if self.size > MEMORY:
+                self.answers, self.size = {}, 0
+            self.answers[question] = answer
+            self.size += 500 + len(answer.outcomes[0].value) + sum(len(k) + len(v) for k, v in borrow.arguments.items())
+        return answer

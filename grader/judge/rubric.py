@@ -1,0 +1,123 @@
+"""An assignment in the form that the judge needs, whether it came from a course or from a kit."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from grader.extract.files import Files
+from grader.extract.program import Program, Provided
+from grader.judge.compare import Leaf, leaves_of
+from grader.judge.reference import Reference
+from grader.results import Picture, Table
+from grader.sandbox import wire
+from grader.sandbox.messages import Feed, Limits, Signature
+
+if TYPE_CHECKING:
+    from grader.judge.bench import Probe
+
+# Yields the name of each result that is wrong, with a sentence for the student.
+PropertyCheck = Callable[["Probe"], Iterable[tuple[str, str]]]
+# Both are given the student's functions, then the reference's.
+Drawing = Callable[[Any, Any], Picture]
+FullRun = Callable[[Any, Any], Iterable[Picture | Table]]
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    arguments: dict[str, Any]
+    expected: Any
+    result_names: tuple[str, ...]
+    gradients: dict[str, Any] = field(default_factory=dict)  # By result name: differences of the reference cost.
+    feeds: dict[str, Feed] = field(default_factory=dict)
+    examples: int | None = None  # m, where the case has one.
+
+    @cached_property
+    def encoded(self) -> dict[str, bytes]:
+        return {name: wire.encode(value) for name, value in self.arguments.items()}
+
+    @cached_property
+    def leaves(self) -> list[Leaf]:
+        return leaves_of(self.expected, self.result_names)
+
+
+@dataclass(frozen=True)
+class Cases:
+    public: list[Case]
+    hidden: list[Case]
+    stretched: dict[str, Any] | None  # The first case's arguments, with more examples.
+    is_random: bool  # The result depends on the random generator.
+
+
+@dataclass(frozen=True, eq=False)
+class Mistake:
+    """A known wrong answer. `result` gives what it returns on the public case of that number."""
+
+    name: str
+    hint: str
+    result: Callable[[int], Any]
+    source: str = ""  # The whole reference file, with this mistake made. A kit has none.
+
+
+@dataclass(frozen=True, eq=False)
+class Exercise:
+    signature: Signature
+    points: float
+    helpers: tuple[str, ...]  # The exercises that the reference calls, directly or not.
+    loops: int  # How many the reference has.
+    draw_cases: Callable[[], Cases]
+    cost: Callable[..., Any] | None = None  # What the results are gradients of. A kit has none.
+    check: PropertyCheck | None = None
+    vectorised: bool = False
+    mistakes: tuple[Mistake, ...] = ()
+    picture: Drawing | None = None
+
+    @property
+    def name(self) -> str:
+        return self.signature.name
+
+    @cached_property
+    def cases(self) -> Cases:
+        return self.draw_cases()
+
+    @cached_property
+    def weights(self) -> dict[str, float]:
+        """Each check's share of the points, in the order in which they are made."""
+        gradient = {"values": 3, "gradient": 4} if self.cases.public[0].gradients else {}
+        parts = {"structure": 1, "shape": 2, "values": 7} | gradient | ({"vectorised": 4} if self.vectorised else {})
+        return {name: part / sum(parts.values()) for name, part in parts.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class Rubric:
+    name: str
+    title: str
+    exercises: Mapping[str, Exercise]
+    provided: Provided
+    limits: Limits
+    reference: Reference
+    reference_source: bytes | None  # A kit has none, so it cannot lend helpers or trace the reference.
+    full_run: FullRun | None = None
+
+    @cached_property
+    def graded(self) -> dict[str, range]:
+        """How many arguments each exercise's function may take: the required ones, up to all with a spare."""
+        signatures = (exercise.signature for exercise in self.exercises.values())
+        return {s.name: range(len(s.parameters) - len(s.defaults), len(s.parameters) + 2) for s in signatures}
+
+    @cached_property
+    def reference_program(self) -> Program:
+        assert self.reference_source is not None
+        program = Program(Files({"reference.py": self.reference_source}), "reference.py", self.graded, self.provided)
+        program.link()
+        return program
+
+    def helpers_of(self, exercise: Exercise) -> tuple[str, ...]:
+        """With the exercises whose results it is fed, since a student may call those instead."""
+        feeding = [feed.signature.name for feed in exercise.cases.public[0].feeds.values()]
+        indirect = [helper for name in feeding for helper in self.exercises[name].helpers]
+        return tuple(dict.fromkeys([*exercise.helpers, *feeding, *indirect]))
+
+    @cached_property
+    def helpers_first(self) -> list[Exercise]:
+        return sorted(self.exercises.values(), key=lambda exercise: len(self.helpers_of(exercise)))
