@@ -1,0 +1,131 @@
+"""Explanations of a wrong value that take more than one value to see."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from grader.diagnose.inquiry import Inquiry
+from grader.diagnose.relations import Relation
+from grader.judge.bench import Trial
+from grader.judge.compare import Leaf, as_numbers, at, close, leaves_of, quoted
+from grader.judge.gradient import replaced
+from grader.judge.rubric import Mistake
+from grader.sandbox import wire
+
+ENOUGH_FOR_STATISTICS = 500
+
+
+def known_mistake(inquiry: Inquiry, wanted: frozenset[str]) -> tuple[Mistake, frozenset[str]] | None:
+    """The declared mistake that reproduces most of the wrong results, on every public case and on at least two."""
+    best = None
+    for mistake in inquiry.verdict.exercise.mistakes:
+        spoilt = []
+        for number, trial in enumerate(inquiry.verdict.trials):
+            if (leaves := _reproduced(mistake.result(number), trial, inquiry.verdict.exercise.cases.is_random)) is None:
+                break
+            spoilt.append(leaves)
+        else:
+            explained = wanted & frozenset().union(*spoilt)
+            if sum(map(bool, spoilt)) > 1 and len(explained) > (len(best[1]) if best else 0):
+                best = mistake, explained
+    return best
+
+
+def _reproduced(result: Any, trial: Trial, is_random: bool) -> set[str] | None:
+    """The leaves that `result` gets wrong, provided that the student's are wrong in the very same way."""
+    spoilt = set()
+    for leaf in trial.case.leaves:
+        try:
+            value = at(result, leaf.path)
+        except (LookupError, TypeError):
+            return None
+        same = _alike if is_random and np.size(value) > ENOUGH_FOR_STATISTICS else close
+        if not same(value, leaf.value):
+            if not same(trial.values.get(leaf.name), value):
+                return None
+            spoilt.add(leaf.name)
+    return spoilt
+
+
+def _alike(actual: Any, expected: Any) -> bool:
+    """Random arrays agree if their shape, mean and spread do."""
+    if np.shape(actual) != np.shape(expected):
+        return False
+    return all(abs(moment(actual) - moment(expected)) < 0.2 * np.std(expected) for moment in (np.mean, np.std))
+
+
+def swapped(name: str, trials: Sequence[Trial]) -> Relation | None:
+    """The result `name` holds what another should."""
+    for other in trials[0].case.leaves:
+        if other.name != name and all(_holds(trial, name, other.name) for trial in trials):
+            if all(_holds(trial, other.name, name) for trial in trials):
+                return Relation(f"is swapped with {other.name}", f"and {quoted(other.name)} are the wrong way round")
+            return Relation(f"holds {other.name}", f"holds the value that belongs in {quoted(other.name)}")
+    return None
+
+
+def _holds(trial: Trial, name: str, other: str) -> bool:
+    wanted = next((leaf.value for leaf in trial.case.leaves if leaf.name == other), None)
+    return bool(np.any(wanted)) and close(trial.values.get(name), wanted)
+
+
+def miscounted(inquiry: Inquiry, leaf: Leaf) -> Relation | None:
+    """The result is the reference's, for a count that is one off, or is 1."""
+    trials = [trial for trial in inquiry.verdict.trials if trial.values][:2]
+    if np.shape(inquiry.trial.values[leaf.name]) != np.shape(leaf.value) or np.all(np.isin(leaf.value, (0, 1))):
+        return None
+    for name in (name for name, value in inquiry.trial.case.arguments.items() if type(value) is int):
+        for kind, times, plus, text in [
+            ("is a step short", 1, -1, "one less"),
+            ("is a step too far", 1, 1, "one more"),
+            ("stops after one step", 0, 1, "1"),
+        ]:
+            changed = ((trial, {name: times * trial.case.arguments[name] + plus}) for trial in trials)
+            if all(_is_reference_on(inquiry, trial, leaf, changes) for trial, changes in changed):
+                return Relation(kind, f"is what it would be if `{name}` were {text}", "Check how often the loop runs.")
+    return None
+
+
+def _is_reference_on(inquiry: Inquiry, trial: Trial, leaf: Leaf, changes: dict[str, Any]) -> bool:
+    other = _reference_leaf(inquiry, trial.case.arguments | changes, leaf)
+    return other is not None and close(trial.values[leaf.name], other)
+
+
+def ignored_argument(inquiry: Inquiry, leaf: Leaf) -> Relation | None:
+    """An input that changes the reference's result, and not the student's."""
+    case = inquiry.trial.case
+    changes = [
+        (name, arguments)
+        for name, arguments in _nudged(case.arguments, inquiry.verdict.exercise.signature.parameters)
+        if (other := _reference_leaf(inquiry, arguments, leaf)) is not None and not close(other, leaf.value)
+    ]
+    calls = [inquiry.call(arguments={k: wire.encode(v) for k, v in arguments.items()}) for _, arguments in changes]
+    ignored = []
+    for (name, _), outcome in zip(changes, inquiry.run(calls) if calls else [], strict=True):
+        with suppress(wire.WireError, LookupError, TypeError):
+            value = as_numbers(at(wire.decode(outcome.value), leaf.path), leaf.value)
+            if value is not None and np.array_equal(value, inquiry.trial.values[leaf.name]):
+                ignored.append(name)
+    if not ignored:
+        return None
+    return Relation(f"ignores {ignored[0]}", f"does not change when `{ignored[0]}` does, but it should depend on it")
+
+
+def _nudged(arguments: dict[str, Any], parameters: list[str]) -> Iterator[tuple[str, dict[str, Any]]]:
+    for leaf in leaves_of({name: arguments[name] for name in parameters if name in arguments}, ["arguments"]):
+        if type(leaf.value) is int:
+            yield leaf.name, replaced(arguments, leaf.path, leaf.value + 2)
+        elif np.asarray(leaf.value).dtype.kind == "f" and not isinstance(leaf.value, list):
+            is_probability = np.all((leaf.value >= 0) & (leaf.value <= 1))
+            yield leaf.name, replaced(arguments, leaf.path, 1 - leaf.value if is_probability else -1.5 * leaf.value)
+
+
+def _reference_leaf(inquiry: Inquiry, arguments: dict[str, Any], leaf: Leaf) -> Any:
+    """None if the reference has no answer for these arguments, or there is no reference, as in a kit."""
+    signature = inquiry.verdict.exercise.signature
+    function = getattr(inquiry.bench.rubric.reference, signature.name)
+    with suppress(Exception), np.errstate(all="ignore"):
+        return at(function(**{name: arguments[name] for name in signature.parameters if name in arguments}), leaf.path)
+    return None

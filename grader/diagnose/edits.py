@@ -1,0 +1,202 @@
+"""Small edits of a function. One that mends a student's code finds the line; one that breaks the reference tests it."""
+
+import ast
+import copy
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any, Literal
+
+Kind = Literal[
+    "operator", "term", "transpose", "variable", "number", "key", "comparison", "function", "order", "argument",
+    "bounds", "indentation", "statement",
+]  # fmt: skip
+_OPERATORS: dict[type[ast.AST], list[type[ast.AST]]] = {
+    ast.Add: [ast.Sub, ast.Mult],
+    ast.Sub: [ast.Add, ast.Mult],
+    ast.Mult: [ast.Div, ast.MatMult, ast.Add, ast.Pow],
+    ast.Div: [ast.Mult],
+    ast.MatMult: [ast.Mult],
+    ast.Pow: [ast.Mult],
+    ast.FloorDiv: [ast.Div, ast.Mod],
+    ast.Mod: [ast.FloorDiv],
+    ast.BitXor: [ast.Pow],
+}
+_COMPARISONS: dict[type[ast.AST], list[type[ast.cmpop]]] = {
+    **dict.fromkeys([ast.Gt, ast.GtE], [ast.Lt]),  # noqa: RUF024
+    **dict.fromkeys([ast.Lt, ast.LtE], [ast.Gt]),  # noqa: RUF024
+    ast.Eq: [ast.NotEq, ast.Gt],
+    ast.NotEq: [ast.Eq],
+}
+_MIXED_UP = [
+    ["sum", "mean"], ["zeros", "ones"], ["rand", "randn"], ["tanh", "tan"], ["log", "log2", "log10"], ["exp", "log"],
+    ["dot", "multiply"], ["maximum", "minimum"], ["max", "min"], ["round", "floor", "ceil"], ["sqrt", "square"],
+]  # fmt: skip
+_NUMBERS = (0, 1, 2, 0.5, 0.01, 100)
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    parameters: Sequence[str]
+    variables: Sequence[str]
+    keys: Sequence[str]
+
+    @classmethod
+    def of(cls, function: ast.AST, keys: Sequence[str] = ()) -> "Vocabulary":
+        nodes = list(ast.walk(function))
+        parameters = [node.arg for node in nodes if isinstance(node, ast.arg)]
+        stored = [node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
+        return cls(parameters, list(dict.fromkeys(parameters + stored)), list(dict.fromkeys(keys)))
+
+
+@dataclass(frozen=True)
+class Edit:
+    kind: Kind
+    line: int
+    statement: ast.stmt
+    changes: Sequence[tuple[ast.AST, str, Any]]  # A node, one of its fields, and the field's new value.
+
+    @contextmanager
+    def applied(self) -> Iterator[None]:
+        before = [(node, field, getattr(node, field)) for node, field, _ in self.changes]
+        try:
+            for node, field, value in self.changes:
+                setattr(node, field, value)
+                for new in value if isinstance(value, list) else [value]:
+                    if isinstance(new, ast.AST):
+                        ast.fix_missing_locations(new)
+            yield
+        finally:
+            for node, field, value in before:
+                setattr(node, field, value)
+
+
+def statements_of(root: ast.AST) -> list[ast.stmt]:
+    """In the order in which they are written. Docstrings, prints and assertions compute nothing, and are left out."""
+    found = [node for node in ast.walk(root) if isinstance(node, ast.stmt) and not _is_idle(node)]
+    return sorted(found, key=lambda statement: statement.lineno)
+
+
+def layout_edits(root: ast.AST) -> Iterator[Edit]:
+    """Move statements into or out of a block, or drop one that jumps."""
+    for holder in ast.walk(root):
+        body: list[ast.stmt] = holder.body if isinstance(holder, ast.stmt) and hasattr(holder, "body") else []
+        for index, block in enumerate(body):
+            before, after = body[: index + 1], body[index + 1 :]
+            if isinstance(block, ast.Break | ast.Continue):
+                yield Edit("statement", block.lineno, block, [(holder, "body", [*before[:-1], ast.Pass(), *after])])
+            if not isinstance(block, ast.For | ast.While | ast.If):
+                continue
+            field = "orelse" if block.orelse else "body"
+            inner = getattr(block, field)
+            for cut in reversed(range(1, len(inner))):
+                moved = [(block, field, inner[:cut]), (holder, "body", before + inner[cut:] + after)]
+                yield Edit("indentation", inner[cut].lineno, inner[cut], moved)
+            for cut in range(1, min(len(after), 4)):
+                moved = [(block, field, inner + after[:cut]), (holder, "body", before + after[cut:])]
+                yield Edit("indentation", after[0].lineno, after[0], moved)
+
+
+def statement_edits(statement: ast.stmt, words: Vocabulary) -> Iterator[Edit]:
+    """Edits to the statement's own expressions, not to the statements in its body."""
+    if isinstance(statement, ast.AugAssign):
+        for operator in _OPERATORS.get(type(statement.op), []):
+            yield Edit("operator", statement.lineno, statement, [(statement, "op", operator())])
+    holders: list[ast.AST] = [statement]
+    for holder in holders:
+        for field, value in ast.iter_fields(holder):
+            for index, node in enumerate(value) if isinstance(value, list) else [(-1, value)]:
+                if isinstance(node, ast.keyword | ast.comprehension):
+                    holders.append(node)
+                if not isinstance(node, ast.expr) or field in ("annotation", "returns", "decorator_list"):
+                    continue
+                holders.append(node)
+                for kind, new in _replacements(node, words, is_whole=holder is statement and field == "value"):
+                    kind = "bounds" if isinstance(statement, ast.For | ast.While) else kind
+                    new = ast.copy_location(new, node)
+                    changed = new if index < 0 else [*value[:index], new, *value[index + 1 :]]
+                    yield Edit(kind, node.lineno, statement, [(holder, field, changed)])
+
+
+def _replacements(node: ast.expr, words: Vocabulary, is_whole: bool) -> Iterator[tuple[Kind, ast.expr]]:
+    match node:
+        case ast.BinOp(left=left, op=op, right=right):
+            yield from (("operator", _but(node, op=other())) for other in _OPERATORS.get(type(op), []))
+            yield from (("term", left), ("term", right))
+            if isinstance(op, ast.Sub | ast.Div | ast.MatMult):
+                yield "order", _but(node, left=right, right=left)
+        case ast.UnaryOp(operand=operand):
+            yield "operator", operand
+        case ast.Compare(ops=[op]):
+            yield from (("comparison", _but(node, ops=[other()])) for other in _COMPARISONS.get(type(op), []))
+        case ast.Attribute(attr="T", value=value, ctx=ast.Load()):
+            yield "transpose", value
+        case ast.Attribute(attr=attr):
+            others = (other for group in _MIXED_UP if attr in group for other in group if other != attr)
+            yield from (("function", _but(node, attr=other)) for other in others)
+        case ast.Name(id=name, ctx=ctx) if name in words.variables:
+            spare = ["_"] if isinstance(ctx, ast.Store) else []
+            yield from (("variable", ast.Name(other, ctx)) for other in [*words.variables, *spare] if other != name)
+            if isinstance(ctx, ast.Load):
+                yield "transpose", ast.Attribute(node, "T", ctx)
+        case ast.Constant(value=bool(value)):
+            yield "argument", ast.Constant(not value)
+        case ast.Constant(value=int(value) | float(value)):
+            yield from (("variable", ast.Name(name, ast.Load())) for name in words.parameters)
+            numbers = dict.fromkeys([*_NUMBERS, value + 1, value - 1])
+            yield from (("number", ast.Constant(number)) for number in numbers if number != value)
+        case ast.Constant(value=str(value)):
+            yield from (("key", ast.Constant(key)) for key in words.keys if key != value)
+        case ast.Tuple(elts=parts) | ast.List(elts=parts):
+            yield from (("order", _but(node, elts=swapped)) for swapped in _swaps(parts))
+        case ast.Call():
+            yield from _call_replacements(node, words)
+    if is_whole and isinstance(node, ast.BinOp | ast.Call):
+        yield "operator", ast.UnaryOp(ast.USub(), node)
+        for name in words.variables:
+            yield from (("term", ast.BinOp(node, op, ast.Name(name, ast.Load()))) for op in (ast.Add(), ast.Div()))
+
+
+def _call_replacements(node: ast.Call, words: Vocabulary) -> Iterator[tuple[Kind, ast.expr]]:
+    name = getattr(node.func, "attr", getattr(node.func, "id", ""))
+    if name == "range" and node.args:
+        *rest, last = node.args
+        for operator in (ast.Add(), ast.Sub()):
+            yield "bounds", _but(node, args=[*rest, ast.BinOp(last, operator, ast.Constant(1))])
+        yield from (("bounds", _but(node, args=[argument])) for argument in node.args[: 2 * len(rest)])
+        return
+    yield from (("order", _but(node, args=swapped)) for swapped in _swaps(node.args))
+    if len(node.args) == 1:
+        yield "function", node.args[0]
+    for keyword in node.keywords:
+        yield "argument", _but(node, keywords=[other for other in node.keywords if other is not keyword])
+    given = [keyword.arg for keyword in node.keywords]
+    if name in ("sum", "mean", "max") and "keepdims" not in given:
+        yield "argument", _but(node, keywords=[*node.keywords, ast.keyword("keepdims", ast.Constant(True))])
+    if isinstance(node.func, ast.Name) and len(node.args) > 1:
+        for parameter in (parameter for parameter in words.parameters if parameter not in given):
+            added = ast.keyword(parameter, ast.Name(parameter, ast.Load()))
+            yield "argument", _but(node, keywords=[*node.keywords, added])
+
+
+def _swaps(parts: list[ast.expr]) -> Iterator[list[ast.expr]]:
+    for first, second in combinations(range(min(len(parts), 8)), 2):
+        swapped = list(parts)
+        swapped[first], swapped[second] = parts[second], parts[first]
+        yield swapped
+
+
+def _but(node: ast.expr, **fields: Any) -> ast.expr:
+    changed = copy.copy(node)
+    vars(changed).update(fields)
+    return changed
+
+
+def _is_idle(node: ast.stmt) -> bool:
+    match node:
+        case ast.Expr(value=ast.Constant() | ast.Call(func=ast.Name(id="print"))) | ast.Assert() | ast.Pass():
+            return True
+        case ast.If(body=body, orelse=[]):
+            return all(map(_is_idle, body))
+    return isinstance(node, ast.FunctionDef | ast.Import | ast.ImportFrom)

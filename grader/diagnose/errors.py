@@ -1,0 +1,148 @@
+"""Exceptions in plain words."""
+
+import ast
+import difflib
+import re
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from grader.diagnose.inquiry import Inquiry
+from grader.extract.parse import Broken
+from grader.extract.resolve import is_variable
+from grader.extract.script import Function
+from grader.judge.compare import leaves_of
+from grader.sandbox.messages import Raised
+
+_REMOVED = {
+    "float": "float", "int": "int", "bool8": "bool", "object": "object", "str": "str", "complex": "complex",
+    "float_": "np.float64", "NaN": "np.nan", "Inf": "np.inf", "infty": "np.inf", "product": "np.prod",
+    "round_": "np.round", "asscalar": "the array's .item()", "mat": "np.asarray", "math": "the math module",
+    "asfarray": "np.asarray", "alltrue": "np.all", "sometrue": "np.any", "rank": "np.ndim",
+}  # fmt: skip
+_USUAL_MODULES = {"numpy", "pd", "plt", "scipy", "tf", "torch", *sys.stdlib_module_names}
+_SHAPE = r"\([\d, ]*\)"
+
+
+@dataclass(frozen=True)
+class Explanation:
+    kind: str
+    message: str
+    is_at_fault: bool = True  # Whether the line that raised is the line to change.
+
+
+def explain_error(inquiry: Inquiry, raised: Raised, code: str) -> Explanation:
+    """`code` is the student's line that raised."""
+    kind, text = raised.kind, raised.message
+    name = inquiry.verdict.exercise.name
+    if kind in ("NameError", "UnboundLocalError"):
+        return _unknown_name(inquiry, raised.name or next(iter(re.findall(r"'(\w+)'", text)), ""))
+    if kind == "SignatureError":
+        wanted = ", ".join(inquiry.verdict.exercise.signature.parameters)
+        return Explanation("other parameters", f"`{name}` is called as `{name}({wanted})`, but {text}.")
+    if kind in ("ModuleNotFoundError", "ImportError"):
+        where = "It is not installed where your work is graded, and is not among the files that you handed in."
+        return Explanation("an import fails", f"This import fails: {text.partition(' (')[0]}. {where}")
+    if missing := re.match(r"module 'numpy' has no attribute '(\w+)'|`np\.(\w+)` was removed", text):
+        return _numpy_attribute(missing[1] or missing[2])
+    if "only 0-dimensional arrays" in text or "setting an array element with a sequence" in text:
+        if re.search(r"\bmath\.", code):
+            return Explanation("math on an array", "`math` functions take one number. For an array, use NumPy's own.")
+        cure = "Since NumPy 2.4 that fails even for an array of one element: take the number out with `.item()`."
+        return Explanation(
+            "an array used as a number", f"An array is used where a plain number is needed. {cure}", False
+        )
+    if "truth value of an array" in text:
+        cure = "`if` tests one value at a time. Compare the whole array at once, or test one entry."
+        return Explanation("an array in an if", f"A whole array is used as a condition. {cure}")
+    if kind == "KeyError":
+        return _unknown_key(inquiry, text.strip("'\""))
+    if re.search(r"not aligned|mismatch in its core|could not be broadcast|non-broadcastable", text):
+        return Explanation("shapes do not fit", _shapes(raised, code), False)
+    if kind == "AssertionError":
+        return Explanation("an assert fails", f"The check `{code.strip()[:100]}` in your own code fails.", False)
+    if kind == "EOFError":
+        return Explanation(
+            "asks for input", "Nobody can answer `input()` while your work is graded. Use the arguments."
+        )
+    if kind in ("PermissionError", "FileNotFoundError"):
+        why = "Graded functions work on their arguments: other files, programs and the network are out of reach."
+        return Explanation("reaches outside", f"`{name}` raised {kind}. {why}")
+    if kind == "MemoryError":
+        limit = inquiry.bench.rubric.limits.memory_mb
+        return Explanation("out of memory", f"`{name}` asked for more than the {limit} MB of memory that it may use.")
+    if kind == "SystemExit":
+        return Explanation("exits", f"`{name}` ends the program instead of returning a result.")
+    if kind == "NotImplementedError":
+        return Explanation("a placeholder is left in", "This placeholder is still there. Remove it once you are done.")
+    if kind == "RecursionError":
+        return Explanation("endless recursion", f"`{name}` calls itself, directly or not, and never stops.")
+    if "data type" in text and re.search(r"\b(zeros|ones|empty)\(", code):
+        return Explanation("a shape without brackets", "A shape is one argument, so it needs brackets of its own.")
+    return Explanation(f"raises {kind}", f"`{name}` raised {kind}: {text.strip().rstrip('.') or 'no message'}.", False)
+
+
+def _unknown_name(inquiry: Inquiry, name: str) -> Explanation:
+    nodes = [node for part in inquiry.parts for node in part.statement.nodes]
+    parameters = [node.arg for node in nodes if isinstance(node, ast.arg)]
+    assigned = [node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
+    script = inquiry.parts[0].script
+    outside = script.bindings.get(name, [])
+    if name in assigned:
+        return Explanation("a variable is read too early", f"`{name}` is read before any line has given it a value.")
+    if outside and isinstance(broken := outside[-1].node, Broken):
+        return Explanation("a helper has a syntax error", f"`{name}` has a syntax error: {broken.reason}.")
+    if outside and all(map(is_variable, outside)):
+        near = _nearest(name, parameters + assigned)
+        cure = f"Did you mean `{near}`?" if near else "Work from the arguments, or compute it inside the function."
+        message = f"`{name}` is not set in this function, so it would be read from elsewhere in your file. {cure}"
+        return Explanation("reads a notebook variable", message)
+    if name in _USUAL_MODULES:
+        return Explanation("an import is missing", f"`{name}` is used, but never imported.")
+    if name == "xrange":
+        return Explanation("Python 2", "`xrange` is Python 2. In Python 3 it is called `range`.")
+    functions = [statement.names[0] for statement in script.statements if isinstance(statement.node, Function)]
+    called = any(isinstance(node, ast.Call) and getattr(node.func, "id", "") == name for node in nodes)
+    if called and hasattr(sys.modules["numpy"], name):
+        return Explanation("np. is missing", f"`{name}` is not defined. NumPy's is called `np.{name}`.")
+    near = _nearest(name, functions if called else parameters + assigned)
+    return Explanation(
+        "an unknown name", f"`{name}` is never given a value." + (f" Did you mean `{near}`?" * bool(near))
+    )
+
+
+def _numpy_attribute(name: str) -> Explanation:
+    if name in _REMOVED:
+        return Explanation("removed from NumPy", f"NumPy 2 has no `np.{name}` any more. Use {_REMOVED[name]} instead.")
+    near = _nearest(name, dir(sys.modules["numpy"]))
+    return Explanation("an unknown name", f"NumPy has no `np.{name}`." + (f" Did you mean `np.{near}`?" * bool(near)))
+
+
+def _unknown_key(inquiry: Inquiry, key: str) -> Explanation:
+    rubric, exercise = inquiry.bench.rubric, inquiry.verdict.exercise
+    leaves = leaves_of(inquiry.trial.case.arguments, ["arguments"])
+    leaves += [leaf for name in exercise.helpers for leaf in rubric.exercises[name].cases.public[0].leaves]
+    keys = [part for leaf in leaves if len(leaf.path) > 1 for part in leaf.path[-1:] if isinstance(part, str)]
+    if key in keys:
+        return Explanation("the wrong dictionary", f'This dictionary has no key "{key}". Is it the right one?', False)
+    near = _nearest(key, keys)
+    return Explanation("a key is misspelt", f'There is no key "{key}".' + (f' Did you mean "{near}"?' * bool(near)))
+
+
+def _shapes(raised: Raised, code: str) -> str:
+    shapes = [str(tuple(map(int, re.findall(r"\d+", shape)))) for shape in re.findall(_SHAPE, raised.message)]
+    named = [f"`{name}` is {tuple(shape)}" for name, shape in raised.shapes.items() if name in re.findall(r"\w+", code)]
+    if "broadcast" in raised.message:
+        rule = "cannot be combined entry by entry: along each axis the sizes must be equal, or one of them 1."
+    else:
+        rule = "cannot be multiplied as matrices: the first needs as many columns as the second has rows."
+    subject = (
+        f"Shapes {shapes[0]} and {shapes[1]}" if len(shapes) > 1 and "core" not in raised.message else "Two arrays"
+    )
+    return f"{subject} {rule}" + (f" Here {', '.join(named[:4])}." if named else "")
+
+
+def _nearest(word: str, options: Iterable[str]) -> str:
+    """Names in this subject are short, so `A1` and `A2` are as near as a typo. A change of case always counts."""
+    by_lower = {option.lower(): option for option in options if option != word}
+    return next((by_lower[match] for match in difflib.get_close_matches(word.lower(), by_lower, 1, 0.75)), "")

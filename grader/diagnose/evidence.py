@@ -1,0 +1,101 @@
+"""What a page shows of one exercise: the student's code, and a public case with expected beside actual."""
+
+import hashlib
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from grader.diagnose.places import MAX_LINE
+from grader.extract.program import Program
+from grader.extract.script import Statement
+from grader.judge.bench import Trial
+from grader.judge.compare import TOLERANCE, Leaf, close, describe, leaves_of
+from grader.judge.marking import Verdict
+from grader.judge.rubric import Case
+from grader.results import Comparison, Evidence, Finding, Grid, Listing, Picture
+
+MAX_ROWS, MAX_COLUMNS = 6, 20
+MAX_LISTED_LINES = 300
+
+
+def evidence_of(program: Program, verdict: Verdict, findings: list[Finding], pictures: list[Picture]) -> Evidence:
+    listings = [_listing(statement) for statement in _shown(program, verdict.exercise.name, findings)]
+    trial = verdict.failure or next(iter(verdict.trials), None)
+    if trial is None or verdict.status == "not_attempted":
+        return Evidence(listings)
+    by_property = verdict.exercise.check is not None
+    comparisons = [_comparison(trial, leaf, by_property) for leaf in trial.case.leaves if trial.values]
+    raised = trial.outcome.raised
+    error = f"{raised.kind}: {raised.message}"[:600] if raised else ""
+    inputs = _inputs(trial.case, tuple(verdict.exercise.signature.parameters)) if verdict.failure else []
+    return Evidence(listings, inputs, comparisons, trial.outcome.printed[:2000], error, pictures)
+
+
+def fingerprint(verdict: Verdict) -> str:
+    """Equal for two students whose results on the public cases are equal to four figures."""
+    if not (verdict.failure and verdict.failure.values):
+        return ""
+    values = [(name, _grid(name, value).rows) for trial in verdict.trials for name, value in trial.values.items()]
+    return hashlib.sha256(repr(values).encode()).hexdigest()[:12]
+
+
+def _shown(program: Program, name: str, findings: list[Finding]) -> list[Statement]:
+    """The function, and any other statement that a finding points into."""
+    definition = program.definitions[name]
+    shown = [definition.statement] if definition else []
+    for finding in findings:
+        for statement in program.files.script(finding.file).statements if finding.file else []:
+            is_cited = statement.cell.number == finding.cell and finding.line in statement.span
+            if is_cited and not any(other.cell is statement.cell and finding.line in other.span for other in shown):
+                shown.append(statement)
+    return shown
+
+
+def _listing(statement: Statement) -> Listing:
+    lines = statement.text.split("\n")[:MAX_LISTED_LINES]
+    return Listing(statement.cell.file, statement.cell.number, statement.span[0], [line[:MAX_LINE] for line in lines])
+
+
+def _comparison(trial: Trial, leaf: Leaf, by_property: bool) -> Comparison:
+    actual = trial.values[leaf.name]
+    if by_property:  # Many values would be right, so only the shape is expected.
+        agrees = all(problem.name != leaf.name and problem.name in trial.values for problem in trial.problems)
+        return Comparison(Grid(leaf.name, describe(leaf.value)), _grid(leaf.name, actual), agrees)
+    expected = _expected(trial.case)[leaf.name]
+    if trial.passed or close(actual, leaf.value):
+        return Comparison(expected, _grid(leaf.name, actual), True)
+    differs = []
+    if isinstance(actual, np.ndarray) and actual.shape == np.shape(leaf.value):
+        with np.errstate(all="ignore"):
+            allowed = TOLERANCE * np.linalg.norm(np.asarray(leaf.value, float)) / max(actual.size, 1) ** 0.5
+            wrong = _cropped(~(abs(actual - leaf.value) <= allowed))
+        differs = [(int(row), int(column)) for row, column in np.argwhere(wrong)]
+    return Comparison(expected, _grid(leaf.name, actual, differs), False)
+
+
+@lru_cache(maxsize=1024)
+def _expected(case: Case) -> dict[str, Grid]:
+    return {leaf.name: _grid(leaf.name, leaf.value) for leaf in case.leaves}
+
+
+@lru_cache(maxsize=1024)
+def _inputs(case: Case, parameters: tuple[str, ...]) -> list[Grid]:
+    arguments = {name: value for name, value in case.arguments.items() if name in parameters}
+    return [_grid(leaf.name, leaf.value) for leaf in leaves_of(arguments, ["arguments"])]
+
+
+def _grid(name: str, value: Any, differs: list[tuple[int, int]] | None = None) -> Grid:
+    if not isinstance(value, np.ndarray | np.generic | int | float | list):
+        return Grid(name, describe(value))
+    array = np.asarray(value, float)
+    shown = _cropped(array)
+    rows = [[f"{entry + 0:.4g}" for entry in row] for row in shown.tolist()]
+    return Grid(
+        name, f"shape {array.shape}" if array.ndim else "a number", rows, differs or [], shown.size < array.size
+    )
+
+
+def _cropped(array: np.ndarray) -> np.ndarray:
+    rows = array.reshape(-1, array.shape[-1]) if array.ndim and array.size else array.reshape(1, -1)
+    return rows[:MAX_ROWS, : MAX_COLUMNS if len(rows) == 1 else 9]

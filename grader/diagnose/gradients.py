@@ -1,0 +1,69 @@
+"""What a failed gradient check means. Differences of the student's own cost explain; they never give marks."""
+
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+
+from grader.diagnose.inquiry import Inquiry
+from grader.diagnose.student import StudentFunctions, Unusable
+from grader.judge.bench import Setup
+from grader.judge.compare import close
+from grader.judge.gradient import differentiated, slope_along
+from grader.sandbox.wire import WireError
+
+
+def gradient_story(inquiry: Inquiry, names: frozenset[str]) -> str:
+    """A sentence on the wrong results in `names`, or nothing where the gradient check has nothing to add."""
+    case = inquiry.trial.case
+    if not case.gradients or any(problem.check in ("structure", "shape") for problem in inquiry.trial.problems):
+        return ""
+    wrong = [leaf.name for leaf in case.leaves if leaf.name in inquiry.wrong & case.gradients.keys()]
+    cost_is_wrong = bool(inquiry.wrong - case.gradients.keys())
+    if not wrong:
+        return "Your gradients pass the gradient check, so the cost alone is wrong."
+    parameters = " and ".join(f"`{name[1:]}`" for name in wrong if name in names)
+    if not parameters:
+        return ""
+    has_own_cost = len(case.gradients) < len(case.leaves)
+    others_are_right = all(inquiry.verdicts[name].status == "passed" for name in _cost_functions(inquiry))
+    if not cost_is_wrong and (has_own_cost or others_are_right):
+        return f"Your cost is right, but the gradient in {parameters} is not its slope."
+    if _agrees_with_own_cost(inquiry, wrong):
+        return f"Your gradient in {parameters} is the true slope of your cost, but that cost is wrong: mend it first."
+    return f"The gradient check fails for {parameters}."
+
+
+def _cost_functions(inquiry: Inquiry) -> list[str]:
+    """The exercises that the cost is made of, found by watching it being computed."""
+    cost, rubric, used = inquiry.verdict.exercise.cost, inquiry.bench.rubric, []
+
+    class Watcher:
+        def __getattr__(self, name: str) -> object:
+            used.append(name)
+            return getattr(rubric.reference, name)
+
+    if cost:
+        cost(Watcher(), **inquiry.trial.case.arguments)
+    else:
+        used += rubric.helpers_of(inquiry.verdict.exercise)
+    return [name for name in used if name in rubric.exercises]
+
+
+def _agrees_with_own_cost(inquiry: Inquiry, names: list[str]) -> bool:
+    """One slope a parameter, along the student's own gradient, tells as much as one an entry."""
+    bench, exercise, case = inquiry.bench, inquiry.verdict.exercise, inquiry.trial.case
+    if exercise.cost is None:
+        return False
+    student = StudentFunctions(bench, {exercise.name: inquiry.verdict.setup}, inquiry.limits)
+    with suppress(Unusable, WireError, LookupError, TypeError, ValueError), np.errstate(all="ignore"):
+        values = bench.trials(exercise, Setup(feed="own"), [case])[0].values if case.feeds else inquiry.trial.values
+        parameters = dict(differentiated(case.leaves, case.arguments))
+        cost = partial(exercise.cost, student)
+        for name in names:
+            steepness = np.linalg.norm(values[name])
+            slope = slope_along(cost, case.arguments, parameters[name], values[name] / steepness)
+            if not close(slope, steepness, 1e-3):
+                return False
+        return True
+    return False

@@ -1,0 +1,63 @@
+"""One failed exercise, and the experiments that can be run on it. They use public cases only."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from msgspec.structs import replace
+
+from grader.extract.program import Part
+from grader.judge.bench import Bench, Trial
+from grader.judge.compare import close
+from grader.judge.marking import Verdict
+from grader.judge.rubric import Case, Exercise
+from grader.sandbox.messages import Call, Limits, Outcome
+
+EXPERIMENT_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    bench: Bench
+    verdict: Verdict
+    trial: Trial  # The failure to explain.
+    verdicts: Mapping[str, Verdict]
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        """The exercise's own code: its function first, then the student's helpers and constants."""
+        program, name = self.bench.program, self.verdict.exercise.name
+        needed = program.needed([name], without=[other for other in program.graded if other != name])
+        own = (part for part in program.parts if part in needed and part.script.file in program.files.cells)
+        return sorted(own, key=lambda part: part is not program.definitions[name])
+
+    @cached_property
+    def wrong(self) -> frozenset[str]:
+        return wrong_in(self.trial, self.verdict.exercise)
+
+    @property
+    def limits(self) -> Limits:
+        return replace(self.bench.rubric.limits, cpu_seconds=EXPERIMENT_SECONDS)
+
+    def call(self, case: Case | None = None, **changes: Any) -> Call:
+        return replace(self.bench.call(case or self.trial.case, self.verdict.setup), **changes)
+
+    def run(self, calls: list[Call], **options: Any) -> list[Outcome]:
+        return self.bench.run(self.verdict.exercise, self.verdict.setup, calls, self.limits, **options)
+
+    def wrong_after(self, outcome: Outcome, case: Case | None = None, **options: Any) -> frozenset[str]:
+        exercise, setup = self.verdict.exercise, self.verdict.setup
+        trial = self.bench.assess(exercise, setup, case or self.trial.case, outcome, limits=self.limits, **options)
+        return wrong_in(trial, exercise)
+
+
+def wrong_in(trial: Trial, exercise: Exercise) -> frozenset[str]:
+    """The names of the leaves that are wrong: all of them, where none can be singled out."""
+    leaves, named = frozenset(leaf.name for leaf in trial.case.leaves), {problem.name for problem in trial.problems}
+    if any(problem.check == "structure" for problem in trial.problems) or not named <= leaves:
+        return leaves
+    # The judge stops at a wrong shape, before it has compared any values.
+    if not exercise.check and any(problem.check == "shape" for problem in trial.problems):
+        named |= {leaf.name for leaf in trial.case.leaves if not close(trial.values[leaf.name], leaf.value)}
+    return frozenset(named)

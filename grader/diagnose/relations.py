@@ -1,0 +1,154 @@
+"""How a wrong value relates to the right one: by a sign, a factor, a transpose, a shape or a swap."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from grader.judge.compare import as_numbers, close, describe, leaves_of
+from grader.judge.rubric import Case
+
+
+@dataclass(frozen=True)
+class Pair:
+    """One value on one case."""
+
+    case: Case
+    actual: Any
+    expected: Any
+
+
+@dataclass(frozen=True)
+class Relation:
+    kind: str  # What students with the same mistake have in common.
+    text: str  # Follows the value's name.
+    question: str = ""
+
+
+def relate(name: str, pairs: Sequence[Pair]) -> Relation | None:
+    """A relation that holds on every one of the pairs. The first supplies the figures."""
+    numeric = [Pair(p.case, as_numbers(p.actual, p.expected), as_numbers(p.expected, p.expected)) for p in pairs]
+    if any(pair.actual is None or pair.expected is None for pair in numeric):
+        return None
+    first = numeric[0]
+    if first.actual.shape != first.expected.shape:
+        return _shape(first, isinstance(pairs[0].expected, list))
+    if any(pair.actual.shape != pair.expected.shape for pair in numeric):
+        return None
+    if not np.all(np.isfinite(first.actual)):
+        why = "Look for a logarithm of zero or of a negative number, or a division by zero."
+        return Relation("is not finite", "is NaN or infinite", why)
+    return _as_update(name, numeric) or _by_value(numeric)
+
+
+def _shape(pair: Pair, is_list: bool) -> Relation:
+    got, wanted = pair.actual.shape, pair.expected.shape
+    if is_list and len(got) == 1:
+        counts = f"has {got[0]} {'entry' if got[0] == 1 else 'entries'}, but should have {wanted[0]}"
+        return Relation("has the wrong length", counts, "Check at which steps you add to it.")
+    text = f"is {describe(pair.actual)}, but should be {describe(pair.expected)}"
+    text = f"has shape {got}, but should have shape {wanted}" if got and wanted else text
+    if not wanted:
+        return Relation("is not a number", text, "Did you sum over everything?")
+    if len(got) == 1 and pair.actual.size == pair.expected.size:
+        return Relation("has rank 1", text, "It is a rank-1 array, neither a row nor a column: keep both axes.")
+    if got == wanted[::-1]:
+        return Relation("is transposed", text, "Its rows and columns are the wrong way round.")
+    if len(got) == len(wanted) and all(size in (1, other) for size, other in zip(wanted, got, strict=True)):
+        return Relation("is too large", text, "Was it broadcast against a larger array, or is a sum missing?")
+    return Relation("has the wrong shape", text)
+
+
+def _by_value(pairs: list[Pair]) -> Relation | None:
+    def always(test: Callable[[Any, Any], Any]) -> bool:
+        return all(test(pair.actual, pair.expected) for pair in pairs)
+
+    if always(lambda actual, _: not np.any(actual)):
+        return Relation("is zero", "is all zeros" if pairs[0].actual.ndim else "is zero")
+    if always(lambda _, expected: not np.any(expected)):
+        return Relation("is not zero", "should be all zeros" if pairs[0].actual.ndim else "should be zero")
+    if always(lambda actual, expected: close(-actual, expected)):
+        return Relation("has the opposite sign", "has the right size but the opposite sign", "Check each minus sign.")
+    if always(lambda actual, expected: close(1 - actual, expected)):
+        return Relation(
+            "is reversed", "is one minus what it should be", "Is a sign or a comparison the wrong way round?"
+        )
+    if always(lambda actual, expected: actual.ndim > 1 and close(actual.T, expected)):
+        return Relation("is transposed", "is the transpose of what it should be")
+    if always(lambda actual, expected: np.all(np.isin(expected, (0, 1))) and expected.size > 1):
+        wrong, size = int(np.sum(pairs[0].actual != pairs[0].expected)), pairs[0].expected.size
+        if not np.all(np.isin(pairs[0].actual, (0, 1))):
+            return Relation("is not 0 or 1", "should hold only 0 and 1, but has other values")
+        for sign, value in ((1, 0), (-1, 1)):
+            if always(lambda actual, expected, sign=sign: np.all(sign * actual <= sign * expected)):  # type: ignore[misc]
+                text = f"is {value} in {wrong} of {size} places where it should be {1 - value}, and never the reverse"
+                return Relation(f"has too many {value}s", text, "Check the threshold, and what is compared with it.")
+        return None
+    return _factor(pairs)
+
+
+def _as_update(name: str, pairs: list[Pair]) -> Relation | None:
+    """A result that has the name of an input is an update of it. Then the step says more than the value."""
+    steps = []
+    for pair in pairs:
+        start = next((leaf.value for leaf in leaves_of(pair.case.arguments, ["arguments"]) if leaf.name == name), None)
+        if start is None or np.shape(start) != pair.expected.shape or close(start, pair.expected):
+            return None
+        steps.append(Pair(pair.case, pair.actual - start, pair.expected - start))
+    if all(not np.any(step.actual) for step in steps):
+        return Relation("is never updated", "comes back just as it went in", "Is its new value stored and returned?")
+    if all(close(-step.actual, step.expected) for step in steps):
+        return Relation("moves the wrong way", "moves the right distance in the wrong direction", "Check the sign.")
+    factor = _factor(steps)
+    return factor and Relation(f"takes a step that {factor.kind}", f"takes a step that {factor.text}", factor.question)
+
+
+def _factor(pairs: list[Pair]) -> Relation | None:
+    ratios = [float(np.vdot(p.actual, p.expected) / (np.vdot(p.expected, p.expected) or math.inf)) for p in pairs]
+    if not all(ratio and close(pair.actual / ratio, pair.expected) for pair, ratio in zip(pairs, ratios, strict=True)):
+        return None
+    sign = ", and has the opposite sign" if ratios[0] < 0 else ""
+    quantities = [_quantities(pair.case) for pair in pairs]
+
+    def equals(factor: Callable[[dict[str, float]], float]) -> bool:
+        return all(close(abs(ratio), factor(known)) for ratio, known in zip(ratios, quantities, strict=True))
+
+    names = [name for name in quantities[0] if all(name in known for known in quantities)]
+    for name in names:
+        value = quantities[0][name]
+        for power in (1, -1):
+            if equals(lambda known, name=name, power=power: known[name] ** power):  # type: ignore[misc]
+                if name == "m":
+                    size, ask = ("large", "Did you average over the examples?") if power > 0 else ("small", _TWICE)
+                    return Relation(f"is m times too {size}", f"is m = {value:g} times too {size}{sign}", ask)
+                how = "multiplied" if power > 0 else "divided"
+                return Relation(f"is {how} by {name}", f"is the right value {how} by `{name}` = {value:g}{sign}")
+        if "m" in names and name != "m" and equals(lambda known, name=name: known["m"] / known[name]):  # type: ignore[misc]
+            text = (
+                f"is divided by `{name}` = {value:g} instead of by the number of examples, m = {quantities[0]['m']:g}"
+            )
+            return Relation("is averaged over the wrong axis", text + sign, "Examples are columns.")
+    if (len(pairs) > 1 or pairs[0].expected.size > 2) and equals(lambda _: abs(ratios[0])):
+        if close(abs(ratios[0]), 1 / math.log(2)) or close(abs(ratios[0]), 1 / math.log(10)):
+            return Relation("uses the wrong logarithm", f"is {ratios[0]:.4g} times the right value", _BASE)
+        return Relation(f"is {ratios[0]:.4g} times the right value", f"is {ratios[0]:.4g} times the right value")
+    return None
+
+
+_TWICE = "Did you divide by the number of examples twice?"
+_BASE = "That is the mark of a logarithm in another base. Use the natural one."
+
+
+def _quantities(case: Case) -> dict[str, float]:
+    """The numbers that a student may have multiplied or divided by."""
+    known: dict[str, float] = {"m": case.examples} if case.examples else {}
+    for leaf in leaves_of(case.arguments, ["arguments"]):
+        if isinstance(leaf.value, int | float):
+            known[leaf.name] = abs(leaf.value)
+        elif isinstance(leaf.value, np.ndarray):
+            known |= {f"{leaf.name}.shape[{axis}]": size for axis, size in enumerate(leaf.value.shape)}
+    # Of two arrays that share a size, the later is usually the data.
+    ordered = sorted(known.items(), key=lambda item: (item[0] != "m", not item[0].startswith("X")))
+    return {name: value for name, value in ordered if value not in (0, 1)}

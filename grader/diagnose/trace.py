@@ -1,0 +1,120 @@
+"""Traces the student's function and the reference on one case, and says which of the student's values look wrong."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any, Literal
+
+import numpy as np
+
+from grader.diagnose.inquiry import Inquiry
+from grader.diagnose.taps import Site, Tapped
+from grader.judge.compare import close, leaves_of
+from grader.judge.lender import ReferenceLender
+from grader.judge.rubric import Case, Exercise
+from grader.sandbox import wire
+from grader.sandbox.messages import Call, Outcome, Run
+from grader.sandbox.watching import MAX_TRACED
+
+# "scaled" differs from a reference value by a sign or by m, as it may in a solution that is arranged differently.
+State = Literal["right", "known", "scaled", "unknown"]
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """The values that one site took, in order. It has one, unless it is in a loop."""
+
+    name: str
+    encoded: tuple[bytes, ...]
+
+    def at(self, index: int) -> Any:
+        try:
+            return wire.decode(self.encoded[min(index, len(self.encoded) - 1)])
+        except wire.WireError:
+            return None
+
+    @cached_property
+    def first(self) -> Any:
+        return self.at(0)
+
+    @cached_property
+    def last(self) -> Any:
+        return self.first if len(self.encoded) == 1 else self.at(len(self.encoded))
+
+    @cached_property
+    def size(self) -> int | None:
+        """None for anything but a number or an array."""
+        return np.size(self.first) if isinstance(self.first, np.ndarray | np.generic | int | float) else None
+
+
+@dataclass(frozen=True, eq=False)
+class Observed:
+    site: Site
+    series: Series
+    time: int  # When it was first reached.
+    state: State  # Of its first value.
+    namesakes: list[Series]
+    strays: bool  # It starts right, and then goes wrong or runs too few or too many times.
+
+
+class Trace:
+    def __init__(self, inquiry: Inquiry, lender: ReferenceLender) -> None:
+        case = inquiry.trial.case
+        self.reference = _reference_series(lender, inquiry.verdict.exercise, case)
+        self.scales = [-1.0, *([1 / case.examples, -1 / case.examples] if case.examples else [])]
+        self.tapped = Tapped(inquiry.bench.program, inquiry.parts)
+        (outcome,) = inquiry.run([inquiry.call()], patches=self.tapped.patches, trace=True)
+        self.overflowed = len(outcome.trace) >= MAX_TRACED
+        self.observed = [self._judge(site, series, time) for site, series, time in _series(outcome, self.tapped.sites)]
+
+    def upstream(self, reads: frozenset[str], part: object, before: float) -> list[Observed]:
+        """What was computed before a given time, and went into the names in `reads`."""
+        wanted, found = {(part, name) for name in reads}, []
+        for other in reversed(self.observed):
+            site = other.site
+            returned = site.part.statement.names[0]
+            called = returned in site.writes and any(name == returned for _, name in wanted)
+            if other.time < before and (called or any((site.part, name) in wanted for name in site.writes)):
+                found.append(other)
+                wanted |= {(site.part, name) for name in site.reads}
+        return found
+
+    def _judge(self, site: Site, series: Series, time: int) -> Observed:
+        namesakes = [other for other in self.reference if site.name and other.name == site.name]
+        alike = [other for other in self.reference if other.size == series.size]
+        for state, pool in (("right", namesakes), ("known", alike)):
+            if matches := [other for other in pool if close(series.first, other.first)]:
+                lengths = (1, len(series.encoded)) if len(series.encoded) > 1 else (1,)
+                strays = not any(len(m.encoded) in lengths and close(series.last, m.last) for m in matches)
+                return Observed(site, series, time, state, namesakes, strays)  # type: ignore[arg-type]
+        factors = [*self.scales, *(1 / scale for scale in self.scales[1:])] if series.size else []
+        numeric = [other.first for other in namesakes or alike if other.size]
+        scaled = any(close(series.first, value * factor) for value in numeric for factor in factors)
+        return Observed(site, series, time, "scaled" if scaled else "unknown", namesakes, False)
+
+
+def _series(outcome: Outcome, sites: list[Site]) -> Iterator[tuple[Site, Series, int]]:
+    values, times = defaultdict(list), dict[int, int]()
+    for time, (number, value) in enumerate(outcome.trace):
+        if 0 <= number < len(sites):
+            values[number].append(value)
+            times.setdefault(number, time)
+    for number, encoded in values.items():
+        yield sites[number], Series(sites[number].name, tuple(encoded)), times[number]
+
+
+@lru_cache(maxsize=256)
+def _reference_series(lender: ReferenceLender, exercise: Exercise, case: Case) -> list[Series]:
+    """The reference's arguments, intermediate values and results. Its code never enters the student's sandbox."""
+    program = lender.rubric.reference_program
+    others = [name for name in program.graded if name != exercise.name]
+    tapped = Tapped(program, program.needed([exercise.name], without=others), every_operation=True)
+    run = Run(lender.steps[exercise.name], exercise.signature, [Call(case.encoded)], patches=tapped.patches, trace=True)
+    (outcome,) = lender.session.run(run).outcomes
+    found = [series for _, series, _ in _series(outcome, tapped.sites)]
+    found += [Series(name, (value,)) for name, value in case.encoded.items()]
+    inputs = leaves_of(case.arguments, ["arguments"])
+    found += [Series(leaf.name, (wire.encode(leaf.value),)) for leaf in [*case.leaves, *inputs]]
+    found.append(Series("", (wire.encode(case.expected),)))
+    return list({(series.name, series.encoded): series for series in found}.values())

@@ -1,0 +1,79 @@
+"""Findings for an exercise that gave no result to look at: it is missing, broken, untouched or was stopped."""
+
+import ast
+import re
+
+from grader.diagnose.places import finding_at
+from grader.extract.program import Program
+from grader.extract.script import Import, Script
+from grader.judge.marking import Verdict
+from grader.results import Finding
+from grader.sandbox.messages import Limits
+
+
+def why_missing(program: Program, name: str) -> Finding:
+    if hidden := not_in_code(program.main, name):
+        return hidden
+    if misspelt := program.lookalike(name):
+        message = f"There is no `{name}`, but there is a `{misspelt.names[0]}`. The name must match exactly."
+        return finding_at(misspelt.cell, misspelt.span[0], message, "the function's name is misspelt")
+    for statement in program.main.bindings.get(name, []):
+        if isinstance(statement.node, Import):
+            message = f"`{name}` is only imported here. The exercise is to write it, in the files that you hand in."
+            return finding_at(statement.cell, statement.span[0], message, "only imported")
+    return Finding(f"There is no function called `{name}` in {program.main.file}.", "missing")
+
+
+def not_in_code(script: Script, name: str) -> Finding | None:
+    """A definition that Python would not see at the top level."""
+    for cell in script.cells:
+        if found := re.search(rf"^(.*?)\bdef +{name} *\(", cell.text, re.MULTILINE):
+            line = cell.text.count("\n", 0, found.start()) + 1
+            if not cell.is_code:
+                kind, where = "in a Markdown cell", "in a Markdown or raw cell. Make it a code cell"
+            elif "#" in found[1]:
+                kind, where = "commented out", "commented out"
+            else:
+                kind, where = "not at the top level", "inside a class, a function or a string, not at the top level"
+            return finding_at(cell, line, f"`{name}` is {where}.", kind)
+    return None
+
+
+def why_broken(program: Program, name: str) -> Finding | None:
+    """The first syntax error in the function, or in a helper or constant of the student's own that it needs."""
+    others = [other for other in program.graded if other != name]
+    broken = [part for part in program.needed([name], without=others) if part.broken]
+    for part in sorted(broken, key=lambda part: (part is not program.definitions[name], part.statement.order)):
+        assert part.broken
+        message = f"`{part.statement.names[0]}` has a syntax error: {part.broken.reason.rstrip('.')}."
+        return finding_at(part.statement.cell, part.broken.line, message, "a syntax error")
+    return None
+
+
+def why_stopped(verdict: Verdict, limits: Limits) -> Finding:
+    assert verdict.stop
+    what = {
+        "cpu": f"was still computing after {limits.cpu_seconds:g} seconds. Is there a loop that never ends?",
+        "wall": f"was still waiting after {limits.wall_seconds:g} seconds. Does it sleep, or wait for something?",
+        "memory": f"used more than {limits.memory_mb} MB of memory.",
+        "scratch": f"wrote too many files, or more than {limits.scratch_mb} MB.",
+        "threads": "started too many threads.",
+    }.get(verdict.stop.cause, f"{verdict.stop.detail} instead of returning a result.")
+    return Finding(f"`{verdict.exercise.name}` {what}", verdict.status.replace("_", " "))
+
+
+def placeholder_left(program: Program, name: str) -> Finding | None:
+    """A variable that is set to None, and never to anything else."""
+    definition = program.definitions[name]
+    assert definition
+    nodes = definition.statement.nodes
+    stored = [node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
+    read = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
+    for node in sorted((node for node in nodes if isinstance(node, ast.Assign)), key=lambda node: node.lineno):
+        match node:
+            case ast.Assign(targets=[target], value=ast.Constant(value=value)) if value is None or value is ...:
+                names = [inner.id for inner in ast.walk(target) if isinstance(inner, ast.Name)]
+                if any(stored.count(variable) == 1 and variable in read for variable in names):
+                    message = f"`{ast.unparse(target)}` is still the placeholder. Replace it with your own code."
+                    return finding_at(definition.statement.cell, node.lineno, message, "a placeholder is left in")
+    return None
