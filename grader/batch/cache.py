@@ -1,0 +1,77 @@
+"""Results kept under a hash of everything that could change them, in the user's own cache folder."""
+
+import hashlib
+import os
+import shutil
+import sys
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from grader.atomic import write_atomically
+from grader.course.find import course_files
+from grader.results import Result
+from grader.sandbox.launch import PACKAGE, installed_folders
+
+KEEP_DAYS = 30
+
+
+@dataclass(frozen=True)
+class Cache:
+    """One folder for each combination of course, grader, installed packages and options."""
+
+    folder: Path
+
+    @classmethod
+    def open(cls, course: Path, options: object) -> "Cache":
+        import platformdirs
+
+        installed = sorted(path.name for folder in installed_folders() for path in Path(folder).glob("*"))
+        course_digest = digest((str(file), (course / file).read_bytes()) for file in course_files(course))
+        context = repr([grader_digest(), course_digest, sys.version, installed, options])
+        root = platformdirs.user_cache_path("grader")
+        cache = cls(root / digest([("context", context.encode())])[:32])
+        with suppress(OSError):  # Without a cache, grading is only slower.
+            root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            cache.folder.mkdir(exist_ok=True)
+            os.utime(cache.folder)
+            for other in root.iterdir():
+                if other.stat().st_mtime < time.time() - KEEP_DAYS * 86400:
+                    shutil.rmtree(other)
+        return cache
+
+    def get(self, key: str) -> list[Result] | None:
+        with suppress(OSError, msgspec.DecodeError):
+            return msgspec.msgpack.decode((self.folder / key).read_bytes(), type=list[Result])
+        return None
+
+    def put(self, key: str, results: list[Result]) -> None:
+        """A time-out or a fault may not happen again, so neither is kept."""
+        if not any(result.ran_out_of_time or result.status == "error" for result in results):
+            with suppress(OSError):
+                write_atomically(self.folder / key, msgspec.msgpack.encode(results))
+
+
+def digest(files: Iterable[tuple[str, bytes]]) -> str:
+    hasher = hashlib.sha256()
+    for name, content in files:
+        hasher.update(f"{name!r} {len(content)} ".encode())
+        hasher.update(content)
+    return hasher.hexdigest()
+
+
+def content_digest(contents: Mapping[str, bytes]) -> str:
+    """The same for the same files under other names."""
+    return digest(("", content) for content in sorted(contents.values()))
+
+
+def grader_digest() -> str:
+    return digest((path.relative_to(PACKAGE).as_posix(), path.read_bytes()) for path in _sources())
+
+
+def _sources() -> list[Path]:
+    return sorted(path for path in PACKAGE.rglob("*.py") if "starter" not in path.relative_to(PACKAGE).parts)

@@ -1,0 +1,72 @@
+"""Worker processes. One that dies costs only the item that it held, where `ProcessPoolExecutor` would fail them all."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, suppress
+from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Output = TypeVar("Output")
+Worker = Callable[[], AbstractContextManager[Callable[[Item], Output]]]
+
+
+def run_pool(worker: Worker[Item, Output], items: Sequence[Item], jobs: int) -> Iterator[tuple[int, Output | None]]:
+    """Each item's index and output, as they finish. The output is None if the process died."""
+    # Forked workers inherit the drawn cases. Elsewhere forking is missing or unsafe, and each draws its own.
+    context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    waiting = iter(range(len(items)))
+    processes: list[BaseProcess] = []
+    busy: dict[Any, int] = {}
+
+    def give_next(connection: Connection | None) -> None:
+        index = next(waiting, None)
+        if connection is None and index is not None:
+            connection, theirs = context.Pipe()
+            processes.append(context.Process(target=_work, args=(worker, theirs), daemon=True))
+            processes[-1].start()
+            theirs.close()
+        if connection is not None:
+            with suppress(OSError):  # It has just died, which the next wait will show.
+                connection.send(None if index is None else items[index])
+            if index is not None:
+                busy[connection] = index
+
+    try:
+        for _ in range(jobs):
+            give_next(None)
+        while busy:
+            ready: Any
+            for ready in wait(list(busy)):
+                index = busy.pop(ready)
+                try:
+                    output = ready.recv()
+                except (EOFError, OSError):
+                    output = ready = None
+                give_next(ready)
+                yield index, output
+    finally:
+        for process in processes:
+            if busy:
+                process.kill()
+            process.join()
+
+
+def _work(worker: Worker[Item, Output], connection: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent handles Ctrl-C.
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    with worker() as process, suppress(EOFError, ConnectionError):
+        while (item := connection.recv()) is not None:
+            connection.send(process(item))
+
+
+def _exit_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent
+    parent.join()
+    os._exit(1)

@@ -1,0 +1,36 @@
+"""The command line. A wrong call gets one line and exit status 2; a refusal or a fault gets one line and 1."""
+
+import os
+import sys
+
+import click
+
+from grader.commands.check import check
+from grader.commands.run import run
+from grader.errors import Refusal
+
+
+@click.group(commands=[run, check], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="grader")
+def cli() -> None:
+    """Grade NumPy course assignments."""
+
+
+def main() -> None:
+    # Cases are tiny, so BLAS threads would only cost time to start. This must come before NumPy is imported.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        sys.exit(cli(prog_name="grader", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        _stop(error.format_message(), 2)
+    except click.ClickException as error:
+        _stop(f"grader: {error.format_message()}", 2)
+    except click.Abort:
+        _stop("grader: interrupted.", 130)
+    except (Refusal, OSError) as error:
+        _stop(f"grader: {error}", 1)
+
+
+def _stop(message: str, status: int) -> None:
+    click.echo(message, err=True)
+    sys.exit(status)

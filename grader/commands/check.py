@@ -1,0 +1,31 @@
+"""`grader check`"""
+
+from pathlib import Path
+
+import click
+
+from grader.commands import options
+
+
+@click.command()
+@click.argument("path", type=options.EXISTING)
+@options.assignment
+@options.course
+@options.full
+@options.trust
+def check(path: Path, assignment: str | None, course: Path | None, full: bool, trust: bool) -> None:
+    """Grade one submission, in the terminal.
+
+    PATH is a file, a folder or a zip.
+    """
+    from grader.single import grade_path
+
+    results = grade_path(path, assignment, course, full=full, trust=trust)
+
+    from grader.report import terminal
+
+    console = terminal.new_console()
+    for result in results:
+        terminal.show_result(console, result)
+    if not trust and any(result.sandbox == "none" for result in results):
+        console.print("This system has no sandbox, so the code ran unconfined.", style="yellow")

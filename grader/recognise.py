@@ -1,0 +1,65 @@
+"""Which assignment a submission is for, and which of its files to grade."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from grader.extract.files import Files
+from grader.extract.program import Program
+from grader.extract.resolve import accepts
+from grader.extract.script import Import
+from grader.extract.stubs import is_stub
+from grader.judge.rubric import Rubric
+
+
+@dataclass(frozen=True)
+class Candidate:
+    rubric: Rubric
+    program: Program
+
+    @cached_property
+    def defined(self) -> set[str]:
+        """Exercises with a definition that could take their arguments. Two weeks may each have a `predict`."""
+        definitions = {name: part.statement for name, part in self.program.definitions.items() if part}
+        own = {name: statement for name, statement in definitions.items() if not isinstance(statement.node, Import)}
+        return {name for name, statement in own.items() if accepts(statement, self.rubric.graded[name])}
+
+    @property
+    def rank(self) -> tuple[int, int, bool, int, str]:
+        """Most exercises attempted; then a notebook; then the least deep in folders; then the last by name."""
+        parts = [part for part in self.program.definitions.values() if part]
+        attempted = sum(not is_stub(part.statement) for part in parts)
+        file = self.program.main.file
+        return attempted, len(parts), ".ipynb" in file.lower(), -file.count("/"), file.lower().rpartition(".")[0]
+
+
+def recognise(files: Files, rubrics: Sequence[Rubric]) -> list[Candidate]:
+    """The best file for each assignment that the submission answers."""
+    candidates = [candidate for rubric in rubrics if (candidate := _best_file(files, rubric))]
+    if len(rubrics) == 1:
+        return [candidate for candidate in candidates if any(candidate.program.definitions.values())]
+    chosen: list[Candidate] = []
+    for candidate in sorted(candidates, key=lambda candidate: -len(candidate.defined)):
+        # A further assignment needs functions of its own: a week 3 notebook may well define week 2's sigmoid.
+        own = {name for name in candidate.defined if not any(_accounts_for(other, candidate, name) for other in chosen)}
+        if len(own) >= (min(2, len(candidate.rubric.exercises)) if chosen else 1):
+            chosen.append(candidate)
+    return sorted(chosen, key=lambda candidate: candidate.rubric.name)
+
+
+def _accounts_for(chosen: Candidate, other: Candidate, name: str) -> bool:
+    mine, theirs = chosen.program.definitions.get(name), other.program.definitions[name]
+    is_shared = bool(mine and theirs and mine.statement is theirs.statement)
+    return is_shared or name in chosen.rubric.provided.given.bindings
+
+
+def _best_file(files: Files, rubric: Rubric) -> Candidate | None:
+    words = [*rubric.exercises, "import *"]
+    candidates = [
+        Candidate(rubric, Program(files, file, rubric.graded, rubric.provided))
+        for file, cells in files.cells.items()
+        if any(word in cell.text for cell in cells if cell.is_code for word in words)
+    ]
+    return (
+        max(candidates, key=lambda candidate: candidate.rank) if len(candidates) > 1 else next(iter(candidates), None)
+    )

@@ -1,0 +1,28 @@
+"""grades.csv: a row a submission, and a column an exercise."""
+
+import csv
+import io
+from collections.abc import Sequence
+
+from grader.report.text import one_line, points
+from grader.results import Result
+
+
+def grades_csv(results: Sequence[Result]) -> bytes:
+    columns = list(dict.fromkeys((result.assignment, e.name) for result in results for e in result.exercises))
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_ALL)
+    headings = ["student", "assignment", "status", "score", "max_score", "source", "message"]
+    writer.writerow([*headings, *(f"{assignment}.{name}" for assignment, name in columns)])
+    for result in results:
+        scores = {(result.assignment, exercise.name): exercise.score for exercise in result.exercises}
+        who = [as_text(result.student), result.assignment, result.status]
+        total = [points(result.score), points(result.max_score), as_text(result.source), as_text(result.message or "")]
+        writer.writerow([*who, *total, *(points(scores.get(column)) for column in columns)])
+    return text.getvalue().encode("utf-8-sig")  # Without the mark, Excel garbles accents.
+
+
+def as_text(cell: str) -> str:
+    """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
+    cell = one_line(cell)
+    return f"'{cell}" if cell.startswith(("=", "+", "-", "@")) else cell

@@ -1,0 +1,65 @@
+"""The HTML pages. Each is one file that loads nothing else."""
+
+import html
+import re
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from pathlib import Path
+
+import jinja2
+from markupsafe import Markup, escape
+
+from grader.report import charts, overview, text
+from grader.report.highlight import highlight
+from grader.results import Grid, Listing, Result
+
+SIGNATURE = b'<meta name="generator" content="grader">'
+
+
+def student_page(result: Result) -> str:
+    return templates().get_template("student.html").render(result=result, next_to_fix=text.next_to_fix(result))
+
+
+def class_page(results: Sequence[Result]) -> str:
+    attention = [(result, reason) for result in results if (reason := overview.attention(result))]
+    levels = sorted({result.sandbox for result in results if result.sandbox})
+    page = templates().get_template("class.html")
+    return page.render(results=results, overviews=overview.overviews(results), attention=attention, levels=levels)
+
+
+@cache
+def templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        auto_reload=False,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.filters |= {"prose": _prose, "points": text.points, "words": text.status_words, "visible": text.visible}
+    environment.globals |= {"highlight": highlight, "lent_note": text.lent_note, "charts": charts}
+    environment.globals |= {"cells": _cells, "numbered": _numbered}
+    return environment
+
+
+@lru_cache(maxsize=4096)
+def _prose(message: str) -> Markup:
+    """Escaped, with `backticks` as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text.visible(message)))))
+
+
+# A page has hundreds of cells and of lines. These two loops are several times quicker here than in a template.
+def _cells(grid: Grid) -> Markup:
+    rows = [[html.escape(entry) for entry in row] for row in grid.rows]
+    for row, column in grid.differs:
+        rows[row][column] = f"<mark>{rows[row][column]}</mark>"
+    return Markup(f"<table>{''.join('<tr><td>' + '<td>'.join(row) for row in rows)}</table>")
+
+
+def _numbered(listing: Listing, marked: list[int]) -> Markup:
+    lines = []
+    for number, line in enumerate(highlight(listing.lines), listing.first_line):
+        tag = "mark" if number in marked else "span"
+        lines.append(f'<{tag} class="line" data-n="{number}">{line}</{tag}>')
+    return Markup("".join(lines))

@@ -1,0 +1,37 @@
+"""Wording and cleaning that every kind of report shares."""
+
+import re
+
+from grader.results import ExerciseResult, Finding, Result
+
+# Control characters move a terminal's cursor, and the bidirectional ones reorder the text around them.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def visible(text: str) -> str:
+    return _UNSAFE.sub("\ufffd", text)
+
+
+def one_line(text: str) -> str:
+    return " ".join(visible(text).split())
+
+
+def points(value: float | None) -> str:
+    return "" if value is None else f"{value:g}"
+
+
+def status_words(status: str) -> str:
+    return "raised an error" if status == "raised" else status.replace("_", " ")
+
+
+def lent_note(exercise: ExerciseResult) -> str:
+    if not exercise.lent:
+        return ""
+    names = " and ".join(f"`{name}`" for name in exercise.lent)
+    return f"Graded with a right {names} in place of yours, so that one mistake costs points only once."
+
+
+def next_to_fix(result: Result) -> tuple[ExerciseResult, Finding] | None:
+    """Exercises are listed in the order of the lesson, so the first that fails is where to start."""
+    failed = (exercise for exercise in result.exercises if exercise.status != "passed")
+    return next(((exercise, finding) for exercise in failed for finding in exercise.findings), None)

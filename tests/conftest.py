@@ -1,0 +1,44 @@
+import os
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The tests run on every core already.
+
+import pytest
+
+from grader.course.load import Course
+from grader.grade import Grader
+from grader.sandbox.launch import ForkServer
+from tests.making import ROOT
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_settings(tmp_path_factory):
+    """Keep the tests away from the user's cache and remembered courses, and from a CI job's summary."""
+    home = tmp_path_factory.mktemp("settings")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(home / "cache"))
+        patch.setenv("XDG_CONFIG_HOME", str(home / "config"))
+        for name in ("GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "GRADER_SANDBOX", "FORCE_COLOR"):
+            patch.delenv(name, raising=False)
+        yield
+
+
+@pytest.fixture(scope="session")
+def rubrics():
+    return Course(ROOT).rubrics()
+
+
+@pytest.fixture(scope="session")
+def grader(rubrics):
+    with Grader(rubrics, ForkServer()) as grader:
+        yield grader
+
+
+@pytest.fixture(scope="session")
+def grade(grader):
+    """Grade one file's text through the real sandbox."""
+
+    def grade(text, name="work.py"):
+        (result,) = grader.grade({name: text.encode() if isinstance(text, str) else text})
+        return result
+
+    return grade
