@@ -13,7 +13,8 @@ def visible(text: str) -> str:
 
 
 def one_line(text: str) -> str:
-    return " ".join(visible(text).split())
+    """GitHub's runner takes "##[" for a command wherever in a line it stands."""
+    return " ".join(visible(text).split()).replace("##[", "## [")
 
 
 def points(value: float | None) -> str:
