@@ -16,16 +16,34 @@ import numpy as np
 
 from grader.diagnose.edits import Edit, Kind, Vocabulary, layout_edits, statement_edits, statements_of
 from grader.diagnose.inquiry import Inquiry, wrong_in
+from grader.diagnose.places import finding_at
 from grader.diagnose.trace import Observed, Series, Trace
-from grader.extract.parse import UNPARSABLE
+from grader.extract.parse import UNPARSABLE, Broken
 from grader.extract.program import Part
 from grader.judge.compare import leaves_of
+from grader.results import Finding
 from grader.sandbox import wire
+from grader.sandbox.session import Stopped
 
 MAX_EDITS = 400
 MAX_EDITS_OF_SLOW_CODE = 10
 MAX_PLANTS = 60
 BATCH = 12
+_HINTS: dict[Kind, str] = {
+    "operator": "Check the signs and operators on this line.",
+    "term": "A term on this line is missing, or one too many.",
+    "transpose": "Check which arrays on this line are transposed.",
+    "variable": "Check that each name or number on this line is the one that you mean.",
+    "number": "Check the numbers on this line.",
+    "key": "Check the keys on this line.",
+    "comparison": "Check the comparison on this line.",
+    "function": "Check that this line calls the function that you mean.",
+    "order": "Check the order of things on this line.",
+    "argument": "Check the arguments on this line.",
+    "bounds": "Check where this loop starts and stops.",
+    "indentation": "Check this line's indentation: it decides whether the line is inside the block above.",
+    "statement": "This line cuts the loop short.",
+}
 
 
 @dataclass(frozen=True)
@@ -33,19 +51,31 @@ class Blame:
     part: Part
     line: int
     explains: frozenset[str]  # The wrong results that come right when this line does.
-    edit: Kind | None = None
+    hint: str = ""
     variable: str = ""
     actual: Any = None
     expected: Any = None  # The value that, put in place of `actual`, confirmed it.
 
+    def finding(self, message: str, kind: str) -> Finding:
+        return finding_at(self.part.statement.cell, self.line, message, kind)
+
 
 def find_blame(inquiry: Inquiry, trace: Trace | None, wanted: frozenset[str]) -> Blame | None:
     """A line that accounts for some of the `wanted` results."""
-    planted = _by_planting(inquiry, trace, wanted) if trace else None
-    if planted and planted.explains == wanted:
-        return planted
-    edited = _by_editing(inquiry, trace, wanted, whole=planted is not None)
-    return edited or planted
+    blame = None
+    with suppress(Stopped):
+        blame = _by_planting(inquiry, trace, wanted) if trace else None
+        if blame is None or blame.explains != wanted:
+            blame = _by_editing(inquiry, trace, wanted, whole=blame is not None) or blame
+    return blame or _only_line(inquiry, wanted)
+
+
+def _only_line(inquiry: Inquiry, wanted: frozenset[str]) -> Blame | None:
+    code = [(part, node) for part in inquiry.parts if not isinstance(node := part.statement.node, Broken)]
+    statements = [(part, statement) for part, node in code for statement in statements_of(node)]
+    if len(statements) == 1 and statements[0][1].lineno == statements[0][1].end_lineno:
+        return Blame(statements[0][0], statements[0][1].lineno, wanted)
+    return None
 
 
 def is_doubtful(observed: Observed) -> bool:
@@ -60,7 +90,9 @@ def _by_planting(inquiry: Inquiry, trace: Trace, wanted: frozenset[str]) -> Blam
     def is_first_wrong(suspect: Observed) -> bool:
         sources = trace.upstream(suspect.site.reads, suspect.site.part, suspect.time)
         own_line = (suspect.site.part, suspect.site.statement_line)
-        others = (s for s in sources if (s.site.part, s.site.statement_line) != own_line)
+        # In a loop, a source that starts right was still right when the suspect first went wrong.
+        earlier = (source for source in sources if not (source.strays and source.until > suspect.time))
+        others = (s for s in earlier if (s.site.part, s.site.statement_line) != own_line)
         return not any(
             is_doubtful(source) and source not in innocent and not _is_blank(source, trace) for source in others
         )
@@ -79,9 +111,12 @@ def _by_planting(inquiry: Inquiry, trace: Trace, wanted: frozenset[str]) -> Blam
             calls = [inquiry.call(plants={number: [*plant.encoded]}) for plant in batch]
             for plant, outcome in zip(batch, inquiry.run(calls, patches=trace.tapped.patches), strict=True):
                 left = inquiry.wrong_after(outcome)
-                if left <= inquiry.wrong and len(mended := wanted - left) > len(best.explains if best else ()):
+                mended = wanted - left
+                # A line that reads a result which is still wrong was only passing that on.
+                is_cause = left <= inquiry.wrong and (len(suspect.series.encoded) > 1 or not suspect.site.reads & left)
+                if is_cause and len(mended) > len(best.explains if best else ()):
                     site = suspect.site
-                    best = Blame(site.part, site.line, mended, None, site.name, suspect.series.first, plant.first)
+                    best = Blame(site.part, site.line, mended, "", site.name, suspect.series.first, plant.first)
                 if best and best.explains == wanted:
                     return best
         if trace.overflowed:
@@ -146,7 +181,7 @@ def _by_editing(inquiry: Inquiry, trace: Trace | None, wanted: frozenset[str], w
             inquiry.wrong_after(outcome, trial.case, patches=patches) <= wrong_in(trial, exercise) - mended
             for trial, outcome in zip(trials, outcomes, strict=True)
         ):
-            return Blame(part, edit.line, mended, edit.kind)
+            return Blame(part, edit.line, mended, _HINTS[edit.kind])
     return None
 
 

@@ -6,15 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from grader.diagnose.inquiry import Inquiry
+from grader.diagnose.inquiry import Inquiry, alike
 from grader.diagnose.relations import Relation
 from grader.judge.bench import Trial
 from grader.judge.compare import Leaf, as_numbers, at, close, leaves_of, quoted
 from grader.judge.gradient import replaced
 from grader.judge.rubric import Mistake
 from grader.sandbox import wire
-
-ENOUGH_FOR_STATISTICS = 500
 
 
 def known_mistake(inquiry: Inquiry, wanted: frozenset[str]) -> tuple[Mistake, frozenset[str]] | None:
@@ -41,19 +39,12 @@ def _reproduced(result: Any, trial: Trial, is_random: bool) -> set[str] | None:
             value = at(result, leaf.path)
         except (LookupError, TypeError):
             return None
-        same = _alike if is_random and np.size(value) > ENOUGH_FOR_STATISTICS else close
+        same = alike if is_random else close
         if not same(value, leaf.value):
             if not same(trial.values.get(leaf.name), value):
                 return None
             spoilt.add(leaf.name)
     return spoilt
-
-
-def _alike(actual: Any, expected: Any) -> bool:
-    """Random arrays agree if their shape, mean and spread do."""
-    if np.shape(actual) != np.shape(expected):
-        return False
-    return all(abs(moment(actual) - moment(expected)) < 0.2 * np.std(expected) for moment in (np.mean, np.std))
 
 
 def swapped(name: str, trials: Sequence[Trial]) -> Relation | None:
@@ -95,21 +86,30 @@ def _is_reference_on(inquiry: Inquiry, trial: Trial, leaf: Leaf, changes: dict[s
 
 def ignored_argument(inquiry: Inquiry, leaf: Leaf) -> Relation | None:
     """An input that changes the reference's result, and not the student's."""
-    case = inquiry.trial.case
+    case, actual = inquiry.trial.case, inquiry.trial.values[leaf.name]
+
+    def differs(other: Any) -> bool:
+        if np.shape(actual) != np.shape(leaf.value):
+            return np.shape(other) != np.shape(leaf.value)
+        return not (close(other, leaf.value) or inquiry.verdict.exercise.check)
+
     changes = [
         (name, arguments)
         for name, arguments in _nudged(case.arguments, inquiry.verdict.exercise.signature.parameters)
-        if (other := _reference_leaf(inquiry, arguments, leaf)) is not None and not close(other, leaf.value)
+        if (other := _reference_leaf(inquiry, arguments, leaf)) is not None and differs(other)
     ]
     calls = [inquiry.call(arguments={k: wire.encode(v) for k, v in arguments.items()}) for _, arguments in changes]
     ignored = []
     for (name, _), outcome in zip(changes, inquiry.run(calls) if calls else [], strict=True):
         with suppress(wire.WireError, LookupError, TypeError):
             value = as_numbers(at(wire.decode(outcome.value), leaf.path), leaf.value)
-            if value is not None and np.array_equal(value, inquiry.trial.values[leaf.name]):
+            if value is not None and np.array_equal(value, actual):
                 ignored.append(name)
     if not ignored:
         return None
+    if np.shape(actual) != np.shape(leaf.value):
+        text = f"has shape {np.shape(actual)} whatever `{ignored[0]}` is. Here it should be {np.shape(leaf.value)}"
+        return Relation("has a fixed shape", text)
     return Relation(f"ignores {ignored[0]}", f"does not change when `{ignored[0]}` does, but it should depend on it")
 
 

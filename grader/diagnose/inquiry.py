@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from msgspec.structs import replace
 
 from grader.extract.program import Part
@@ -15,6 +16,7 @@ from grader.judge.rubric import Case, Exercise
 from grader.sandbox.messages import Call, Limits, Outcome
 
 EXPERIMENT_SECONDS = 1.0
+ENOUGH_FOR_STATISTICS = 500
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,15 @@ def wrong_in(trial: Trial, exercise: Exercise) -> frozenset[str]:
     leaves, named = frozenset(leaf.name for leaf in trial.case.leaves), {problem.name for problem in trial.problems}
     if any(problem.check == "structure" for problem in trial.problems) or not named <= leaves:
         return leaves
+    agrees = alike if exercise.cases.is_random else close
     # The judge stops at a wrong shape, before it has compared any values.
-    if not exercise.check and any(problem.check == "shape" for problem in trial.problems):
-        named |= {leaf.name for leaf in trial.case.leaves if not close(trial.values[leaf.name], leaf.value)}
+    if any(problem.check == "shape" for problem in trial.problems):
+        named |= {leaf.name for leaf in trial.case.leaves if not agrees(trial.values[leaf.name], leaf.value)}
     return frozenset(named)
+
+
+def alike(actual: Any, expected: Any) -> bool:
+    """`close`, for a function that draws random numbers: large arrays agree if their mean and spread do."""
+    if np.size(expected) < ENOUGH_FOR_STATISTICS or np.shape(actual) != np.shape(expected):
+        return close(actual, expected)
+    return all(abs(moment(actual) - moment(expected)) <= 0.2 * np.std(expected) for moment in (np.mean, np.std))

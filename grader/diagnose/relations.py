@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.judge.compare import as_numbers, close, describe, leaves_of
+from grader.judge.compare import as_numbers, close, describe, leaves_of, quoted
 from grader.judge.rubric import Case
 
 
@@ -26,6 +26,11 @@ class Relation:
     text: str  # Follows the value's name.
     question: str = ""
 
+    def about(self, name: str, hint: str = "") -> str:
+        """A hint from a confirmed edit is surer than the relation's own question."""
+        subject = quoted(name)
+        return f"{subject[0].upper()}{subject[1:]} {self.text}. {hint or self.question}".strip()
+
 
 def relate(name: str, pairs: Sequence[Pair]) -> Relation | None:
     """A relation that holds on every one of the pairs. The first supplies the figures."""
@@ -36,6 +41,8 @@ def relate(name: str, pairs: Sequence[Pair]) -> Relation | None:
     if first.actual.shape != first.expected.shape:
         return _shape(first, isinstance(pairs[0].expected, list))
     if any(pair.actual.shape != pair.expected.shape for pair in numeric):
+        return None
+    if not first.actual.size:
         return None
     if not np.all(np.isfinite(first.actual)):
         why = "Look for a logarithm of zero or of a negative number, or a division by zero."
@@ -65,7 +72,8 @@ def _by_value(pairs: list[Pair]) -> Relation | None:
     def always(test: Callable[[Any, Any], Any]) -> bool:
         return all(test(pair.actual, pair.expected) for pair in pairs)
 
-    if always(lambda actual, _: not np.any(actual)):
+    is_binary = always(lambda _, expected: np.ptp(expected) == 1 and np.all(np.isin(expected, (0, 1))))
+    if always(lambda actual, _: not np.any(actual)) and not is_binary:
         return Relation("is zero", "is all zeros" if pairs[0].actual.ndim else "is zero")
     if always(lambda _, expected: not np.any(expected)):
         return Relation("is not zero", "should be all zeros" if pairs[0].actual.ndim else "should be zero")
@@ -77,7 +85,7 @@ def _by_value(pairs: list[Pair]) -> Relation | None:
         )
     if always(lambda actual, expected: actual.ndim > 1 and close(actual.T, expected)):
         return Relation("is transposed", "is the transpose of what it should be")
-    if always(lambda actual, expected: np.all(np.isin(expected, (0, 1))) and expected.size > 1):
+    if is_binary:
         wrong, size = int(np.sum(pairs[0].actual != pairs[0].expected)), pairs[0].expected.size
         if not np.all(np.isin(pairs[0].actual, (0, 1))):
             return Relation("is not 0 or 1", "should hold only 0 and 1, but has other values")
@@ -125,7 +133,7 @@ def _factor(pairs: list[Pair]) -> Relation | None:
                     return Relation(f"is m times too {size}", f"is m = {value:g} times too {size}{sign}", ask)
                 how = "multiplied" if power > 0 else "divided"
                 return Relation(f"is {how} by {name}", f"is the right value {how} by `{name}` = {value:g}{sign}")
-        if "m" in names and name != "m" and equals(lambda known, name=name: known["m"] / known[name]):  # type: ignore[misc]
+        if quantities[0].get("m", value) != value and equals(lambda known, name=name: known["m"] / known[name]):  # type: ignore[misc]
             text = (
                 f"is divided by `{name}` = {value:g} instead of by the number of examples, m = {quantities[0]['m']:g}"
             )

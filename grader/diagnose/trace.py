@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, Literal
@@ -15,6 +16,7 @@ from grader.judge.lender import ReferenceLender
 from grader.judge.rubric import Case, Exercise
 from grader.sandbox import wire
 from grader.sandbox.messages import Call, Outcome, Run
+from grader.sandbox.session import Stopped
 from grader.sandbox.watching import MAX_TRACED
 
 # "scaled" differs from a reference value by a sign or by m, as it may in a solution that is arranged differently.
@@ -52,7 +54,8 @@ class Series:
 class Observed:
     site: Site
     series: Series
-    time: int  # When it was first reached.
+    time: int  # When it was first reached,
+    until: int  # and when last.
     state: State  # Of its first value.
     namesakes: list[Series]
     strays: bool  # It starts right, and then goes wrong or runs too few or too many times.
@@ -66,7 +69,9 @@ class Trace:
         self.tapped = Tapped(inquiry.bench.program, inquiry.parts)
         (outcome,) = inquiry.run([inquiry.call()], patches=self.tapped.patches, trace=True)
         self.overflowed = len(outcome.trace) >= MAX_TRACED
-        self.observed = [self._judge(site, series, time) for site, series, time in _series(outcome, self.tapped.sites)]
+        self.observed = [
+            self._judge(site, series, times) for site, series, times in _series(outcome, self.tapped.sites)
+        ]
 
     def upstream(self, reads: frozenset[str], part: object, before: float) -> list[Observed]:
         """What was computed before a given time, and went into the names in `reads`."""
@@ -80,26 +85,34 @@ class Trace:
                 wanted |= {(site.part, name) for name in site.reads}
         return found
 
-    def _judge(self, site: Site, series: Series, time: int) -> Observed:
+    def _judge(self, site: Site, series: Series, times: list[int]) -> Observed:
         namesakes = [other for other in self.reference if site.name and other.name == site.name]
         alike = [other for other in self.reference if other.size == series.size]
         for state, pool in (("right", namesakes), ("known", alike)):
             if matches := [other for other in pool if close(series.first, other.first)]:
                 lengths = (1, len(series.encoded)) if len(series.encoded) > 1 else (1,)
                 strays = not any(len(m.encoded) in lengths and close(series.last, m.last) for m in matches)
-                return Observed(site, series, time, state, namesakes, strays)  # type: ignore[arg-type]
+                return Observed(site, series, times[0], times[-1], state, namesakes, strays)  # type: ignore[arg-type]
         factors = [*self.scales, *(1 / scale for scale in self.scales[1:])] if series.size else []
         numeric = [other.first for other in namesakes or alike if other.size]
         scaled = any(close(series.first, value * factor) for value in numeric for factor in factors)
-        return Observed(site, series, time, "scaled" if scaled else "unknown", namesakes, False)
+        return Observed(site, series, times[0], times[-1], "scaled" if scaled else "unknown", namesakes, False)
 
 
-def _series(outcome: Outcome, sites: list[Site]) -> Iterator[tuple[Site, Series, int]]:
-    values, times = defaultdict(list), dict[int, int]()
+def trace_of(inquiry: Inquiry) -> Trace | None:
+    """None where there is no reference to compare with, as in a kit, or the student's code is too slow to trace."""
+    if isinstance(lender := inquiry.bench.lender, ReferenceLender):
+        with suppress(Stopped):
+            return Trace(inquiry, lender)
+    return None
+
+
+def _series(outcome: Outcome, sites: list[Site]) -> Iterator[tuple[Site, Series, list[int]]]:
+    values, times = defaultdict(list), defaultdict(list)
     for time, (number, value) in enumerate(outcome.trace):
         if 0 <= number < len(sites):
             values[number].append(value)
-            times.setdefault(number, time)
+            times[number].append(time)
     for number, encoded in values.items():
         yield sites[number], Series(sites[number].name, tuple(encoded)), times[number]
 

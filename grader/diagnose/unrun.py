@@ -3,7 +3,7 @@
 import ast
 import re
 
-from grader.diagnose.places import finding_at
+from grader.diagnose.places import finding_at, line_of
 from grader.extract.program import Program
 from grader.extract.script import Import, Script
 from grader.judge.marking import Verdict
@@ -45,7 +45,9 @@ def why_broken(program: Program, name: str) -> Finding | None:
     broken = [part for part in program.needed([name], without=others) if part.broken]
     for part in sorted(broken, key=lambda part: (part is not program.definitions[name], part.statement.order)):
         assert part.broken
-        message = f"`{part.statement.names[0]}` has a syntax error: {part.broken.reason.rstrip('.')}."
+        is_blank = line_of(part.statement.cell, part.broken.line).partition("#")[0].rstrip().endswith("=")
+        reason = "nothing follows the `=`" if is_blank else part.broken.reason.rstrip(".")
+        message = f"`{part.statement.names[0]}` has a syntax error: {reason}."
         return finding_at(part.statement.cell, part.broken.line, message, "a syntax error")
     return None
 
@@ -74,6 +76,8 @@ def placeholder_left(program: Program, name: str) -> Finding | None:
             case ast.Assign(targets=[target], value=ast.Constant(value=value)) if value is None or value is ...:
                 names = [inner.id for inner in ast.walk(target) if isinstance(inner, ast.Name)]
                 if any(stored.count(variable) == 1 and variable in read for variable in names):
-                    message = f"`{ast.unparse(target)}` is still the placeholder. Replace it with your own code."
+                    message = (
+                        f"`{ast.unparse(target).strip('()')}` is still the placeholder. Replace it with your own code."
+                    )
                     return finding_at(definition.statement.cell, node.lineno, message, "a placeholder is left in")
     return None

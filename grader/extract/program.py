@@ -138,7 +138,7 @@ class Program:
                     self._load_before(part.module, module)
                     if found := self._definition(wanted, self._lookup(module, script, wanted), hops - 1):
                         return found
-                elif node.names[0].name != STAR:
+                elif node.names[0].name != STAR and not self.provided.modules.module(module, ""):
                     return part
         return None
 

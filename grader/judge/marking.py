@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from grader.extract.cells import Cell
 from grader.extract.stubs import is_stub
 from grader.judge.bench import Bench, Setup, Trial
@@ -92,7 +94,8 @@ def _mark_public(bench: Bench, exercise: Exercise, verdicts: Mapping[str, Verdic
     raised = verdict.failure.outcome.raised
     if not (raised and raised.kind in ("NameError", "UnboundLocalError", "NotImplementedError")):
         bench.session.reset()  # Whatever a wrong answer did to its process must not cost the next exercise.
-    if is_stub(definition.statement):
+    # Code written outside a stub's markers is still an attempt, and shows itself by returning something.
+    if is_stub(definition.statement) and not any(np.any(value) for value in verdict.failure.values.values()):
         return replace(verdict, status="not_attempted", earned=frozenset(), lent=())
     if raised:
         verdict = replace(verdict, status=_STATUS_OF_ERROR.get(raised.kind, "raised"))

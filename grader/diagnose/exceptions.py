@@ -31,12 +31,15 @@ class Explanation:
     is_at_fault: bool = True  # Whether the line that raised is the line to change.
 
 
-def explain_error(inquiry: Inquiry, raised: Raised, code: str) -> Explanation:
+def in_plain_words(inquiry: Inquiry, raised: Raised, code: str) -> Explanation:
     """`code` is the student's line that raised."""
     kind, text = raised.kind, raised.message
     name = inquiry.verdict.exercise.name
     if kind in ("NameError", "UnboundLocalError"):
         return _unknown_name(inquiry, raised.name or next(iter(re.findall(r"'(\w+)'", text)), ""))
+    if lent := re.match(r"in (\w+): (.*)", text.strip("'\""), re.DOTALL):
+        message = f"`{lent[1]}` cannot work with the arguments that it is given here ({kind}: {lent[2]})."
+        return Explanation(f"{lent[1]} is called wrongly", f"{message} Check them, and their order.", False)
     if kind == "SignatureError":
         wanted = ", ".join(inquiry.verdict.exercise.signature.parameters)
         return Explanation("other parameters", f"`{name}` is called as `{name}({wanted})`, but {text}.")
@@ -83,7 +86,7 @@ def explain_error(inquiry: Inquiry, raised: Raised, code: str) -> Explanation:
 
 
 def _unknown_name(inquiry: Inquiry, name: str) -> Explanation:
-    nodes = [node for part in inquiry.parts for node in part.statement.nodes]
+    nodes = [node for part in inquiry.parts[:1] for node in part.statement.nodes]
     parameters = [node.arg for node in nodes if isinstance(node, ast.arg)]
     assigned = [node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
     script = inquiry.parts[0].script

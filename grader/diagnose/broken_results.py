@@ -1,0 +1,98 @@
+"""The finding for a function that raised, or whose result is not even of the right kind."""
+
+import ast
+import difflib
+
+from grader.diagnose.blame import find_blame, is_doubtful
+from grader.diagnose.exceptions import in_plain_words
+from grader.diagnose.inquiry import Inquiry
+from grader.diagnose.places import finding_at, line_of
+from grader.diagnose.taps import names_read
+from grader.diagnose.trace import Trace, trace_of
+from grader.diagnose.wrong_values import relation_of_variable
+from grader.extract.program import Part
+from grader.extract.script import Statement
+from grader.results import Finding
+from grader.sandbox.messages import Raised
+
+
+def explain_error(inquiry: Inquiry, raised: Raised) -> Finding:
+    """The line that raises is often not the line to change."""
+    part, line = _raising_line(inquiry, raised)
+    cell = part.statement.cell
+    said = in_plain_words(inquiry, raised, line_of(cell, line) if line else "")
+    if not line:
+        at_header = raised.kind == "SignatureError"
+        return (
+            finding_at(cell, part.statement.span[0], said.message, said.kind)
+            if at_header
+            else Finding(said.message, said.kind)
+        )
+    if said.is_at_fault:
+        return finding_at(cell, line, said.message, said.kind)
+    trace = trace_of(inquiry)
+    blame = find_blame(inquiry, trace, inquiry.wrong)
+    where = Finding("", cell=cell.number if blame is None or blame.part is not part else None, line=line).place
+    if blame and (blame.part, blame.line) != (part, line):
+        relation = relation_of_variable(inquiry, blame)
+        cause = relation.about(blame.variable) if relation else blame.hint or "This line gives a wrong value."
+        return blame.finding(f"{cause} {where} then fails. {said.message}", said.kind)
+    if blame or (trace and _has_right_inputs(trace, part, line)):
+        return finding_at(cell, line, said.message, said.kind)
+    return Finding(f"{where} fails, though the cause may lie earlier. {said.message}", said.kind)
+
+
+def explain_structure(inquiry: Inquiry) -> Finding:
+    problem, function = inquiry.trial.problems[0], inquiry.parts[0].statement
+    message, kind = problem.message[0].upper() + problem.message[1:], f"{problem.name} is missing or malformed"
+    returns = [node for node in function.nodes if isinstance(node, ast.Return) and node.value]
+    if inquiry.trial.returned is None and not returns and isinstance(function.node, ast.FunctionDef):
+        message = f"`{inquiry.verdict.exercise.name}` returns nothing. End it with a `return` of its result."
+        return Finding(message, "returns nothing")
+    if "has no key" in message and (line := _line_of_key(inquiry, function, problem.name)):
+        return finding_at(function.cell, line, message, kind)
+    if blame := find_blame(inquiry, trace_of(inquiry), inquiry.wrong):
+        return blame.finding(message, kind)
+    is_whole = problem.name in ("the result", *inquiry.trial.case.result_names[:1])
+    if len(returns) == 1 and is_whole and inquiry.trial.returned is not None:
+        return finding_at(function.cell, returns[0].lineno, message, kind)
+    return Finding(message, kind)
+
+
+def _raising_line(inquiry: Inquiry, raised: Raised) -> tuple[Part, int]:
+    """The innermost frame that is in this exercise's own code. The line is 0 if there is none."""
+    for file, line in reversed(raised.frames):
+        cell = inquiry.bench.program.cell_named(file)
+        for part in inquiry.parts:
+            if part.statement.cell is cell and line in part.statement.span:
+                return part, line
+    return inquiry.parts[0], 0
+
+
+def _has_right_inputs(trace: Trace, part: Part, line: int) -> bool:
+    begun = [node for node in part.statement.nodes if isinstance(node, ast.stmt) and node.lineno <= line]
+    statement = max(begun, key=lambda node: node.lineno, default=None)
+    if statement is None or isinstance(statement, ast.Assert):
+        return False
+    reads = names_read(getattr(statement, "value", None) or statement)
+    return not any(map(is_doubtful, trace.upstream(reads, part, float("inf"))))
+
+
+def _line_of_key(inquiry: Inquiry, function: Statement, key: str) -> int | None:
+    """Where a missing key is misspelt or, failing that, the one dictionary that has the keys around it."""
+    leaves = inquiry.trial.case.leaves
+    parents = {leaf.path[:-1] for leaf in leaves if leaf.path[-1:] == (key,)}
+    wanted = {leaf.path[-1] for leaf in leaves if leaf.path and leaf.path[:-1] in parents}
+    holders = []
+    for node in function.nodes:
+        lines = {}
+        if isinstance(node, ast.Dict):
+            lines = {str(entry.value): entry.lineno for entry in node.keys if isinstance(entry, ast.Constant)}
+        elif isinstance(node, ast.Call) and getattr(node.func, "id", "") == "dict":
+            lines = {keyword.arg or "": keyword.lineno for keyword in node.keywords}
+        strays = {name.lower(): line for name, line in lines.items() if name not in wanted}
+        if key not in lines and (near := difflib.get_close_matches(key.lower(), strays, 1, 0.7)):
+            return strays[near[0]]
+        if key not in lines and wanted & lines.keys():
+            holders.append(getattr(node, "lineno", None))
+    return holders[0] if len(holders) == 1 else None
