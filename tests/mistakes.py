@@ -57,7 +57,7 @@ MISTAKES = {
     "b is one": two("initialize_with_zeros", "b = 0.0", "b = 1.0", says="should be zero"),
     "b is a column": two("initialize_with_zeros", "b = 0.0", "b = np.zeros((dim, 1))", says="a number"),
     "np.float": two("initialize_with_zeros", "b = 0.0", "b = np.float(0)", says="NumPy 2"),
-    "w and b swapped": two("initialize_with_zeros", "return w, b", "return b, w", says="wrong way round"),
+    "w and b swapped": two("initialize_with_zeros", "return w, b", "return b, w", says="order"),
     "notebook's dim": two(
         "initialize_with_zeros",
         "zeros(dim)",
@@ -131,7 +131,7 @@ MISTAKES = {
     "threshold too high": two("predict", "> 0.5", "> 0.6", says="never the reverse"),
     "threshold at zero": two("predict", "> 0.5", "> 0"),
     "threshold reversed": two("predict", "> 0.5", "< 0.5"),
-    "constant threshold": two("predict", "> 0.5", "> CUT", before="CUT = 0.7", line="if A[0, i] > CUT:"),
+    "constant threshold": two("predict", "> 0.5", "> CUT", before="CUT = 0.7", line="CUT = 0.7"),
     "only the first example": two("predict", "A[0, i] >", "A[0, 0] >"),
     "loop over the features": two("predict", "range(m)", "range(X.shape[0])"),
     "logit against a half": two("predict", "sigmoid(w.T @ X + b)", "w.T @ X + b", says="logit"),
@@ -144,7 +144,7 @@ MISTAKES = {
         "model", OPTIMIZE, "optimize(w, b, X_train, Y_train, num_iterations)", says="learning_rate"
     ),
     "trains on the test set": two("model", "optimize(w, b, X_train, Y_train", "optimize(w, b, X_test, Y_test"),
-    "predicts the wrong set": two("model", "predict(w, b, X_test)", "predict(w, b, X_train)", says="belongs in"),
+    "predicts the wrong set": two("model", "predict(w, b, X_test)", "predict(w, b, X_train)"),
     "untrained": two("model", '    w = params["w"]\n    b = params["b"]\n', "", line=None, says="still the zeros"),
     "w from the gradients": two("model", 'w = params["w"]', 'w = grads["dw"]'),
     "result's key misspelt": two("model", '"learning_rate": l', '"learning rate": l', says="spelling"),
@@ -199,11 +199,11 @@ MISTAKES = {
     ),
     "output error's sign": three("backward_propagation", "A2 - Y", "Y - A2", says="opposite sign"),
     "dW2 from Z1": three("backward_propagation", "dZ2, A1.T", 'dZ2, cache["Z1"].T'),
-    "slope left out": three("backward_propagation", f" * {SLOPE}", ""),
+    "slope left out": three("backward_propagation", f" * {SLOPE}", "", line="dZ1 = np.dot(W2.T, dZ2)"),
     "slope without brackets": three("backward_propagation", SLOPE, "1 - A1**2"),
     "slope squared outside": three("backward_propagation", SLOPE, "(1 - A1) ** 2"),
     "slope from A2": three("backward_propagation", "power(A1", "power(A2"),
-    "slope with a caret": three("backward_propagation", SLOPE, "(1 - A1 ^ 2)"),
+    "slope with a caret": three("backward_propagation", SLOPE, "(1 - A1 ^ 2)", says="`**`"),
     "slope on its own line": three("backward_propagation", DZ1, "g = 1 + A1**2\n    dZ1 = W2.T @ dZ2 * g"),
     "right slope misused": three(
         "backward_propagation", DZ1, "g = 1 - A1**2\n    dZ1 = W2.T @ dZ2 + g", line="dZ1 = W2.T @ dZ2 + g"
@@ -238,6 +238,7 @@ MISTAKES = {
         "update_parameters",
         'return {"W1": W1, "b1": b1, "W2": W2, "b2": b2}',
         "return parameters",
+        line=None,
         says="just as it went in",
     ),
     "hidden size fixed": three(

@@ -2,8 +2,9 @@
 
 import ast
 import difflib
+import re
 
-from grader.diagnose.blame import find_blame, is_doubtful
+from grader.diagnose.blame import find_blame, with_hint
 from grader.diagnose.exceptions import in_plain_words
 from grader.diagnose.inquiry import Inquiry
 from grader.diagnose.places import finding_at, line_of
@@ -20,7 +21,8 @@ def explain_error(inquiry: Inquiry, raised: Raised) -> Finding:
     """The line that raises is often not the line to change."""
     part, line = _raising_line(inquiry, raised)
     cell = part.statement.cell
-    said = in_plain_words(inquiry, raised, line_of(cell, line) if line else "")
+    callee = _callee(inquiry, raised)
+    said = in_plain_words(inquiry, raised, line_of(cell, line) if line else "", callee)
     if not line:
         at_header = raised.kind == "SignatureError"
         return (
@@ -35,8 +37,13 @@ def explain_error(inquiry: Inquiry, raised: Raised) -> Finding:
     where = Finding("", cell=cell.number if blame is None or blame.part is not part else None, line=line).place
     if blame and (blame.part, blame.line) != (part, line):
         relation = relation_of_variable(inquiry, blame)
-        cause = relation.about(blame.variable) if relation else blame.hint or "This line gives a wrong value."
-        return blame.finding(f"{cause} {where} then fails. {said.message}", said.kind)
+        cause = (
+            relation.about(blame.variable)
+            if relation
+            else with_hint(inquiry, blame).hint or "The mistake is on this line."
+        )
+        effect = f"{where} then fails, inside `{callee}`." if callee else f"{where} then fails. {said.message}"
+        return blame.finding(f"{cause} {effect}", said.kind)
     if blame or (trace and _has_right_inputs(trace, part, line)):
         return finding_at(cell, line, said.message, said.kind)
     return Finding(f"{where} fails, though the cause may lie earlier. {said.message}", said.kind)
@@ -69,13 +76,25 @@ def _raising_line(inquiry: Inquiry, raised: Raised) -> tuple[Part, int]:
     return inquiry.parts[0], 0
 
 
+def _callee(inquiry: Inquiry, raised: Raised) -> str:
+    """The other exercise, lent or right, inside which the error arose."""
+    program = inquiry.bench.program
+    for file, line in raised.frames:
+        for name, part in program.definitions.items():
+            is_other = part and name != inquiry.verdict.exercise.name
+            if part and is_other and part.statement.cell is program.cell_named(file) and line in part.statement.span:
+                return name
+    lent = re.match(r"['\"]?in (\w+): ", raised.message)
+    return lent[1] if lent else ""
+
+
 def _has_right_inputs(trace: Trace, part: Part, line: int) -> bool:
     begun = [node for node in part.statement.nodes if isinstance(node, ast.stmt) and node.lineno <= line]
     statement = max(begun, key=lambda node: node.lineno, default=None)
     if statement is None or isinstance(statement, ast.Assert):
         return False
     reads = names_read(getattr(statement, "value", None) or statement)
-    return not any(map(is_doubtful, trace.upstream(reads, part, float("inf"))))
+    return not any(source.is_doubtful for source in trace.upstream(reads, part, float("inf")))
 
 
 def _line_of_key(inquiry: Inquiry, function: Statement, key: str) -> int | None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from grader.diagnose.inquiry import Inquiry, alike
-from grader.diagnose.relations import Relation
+from grader.diagnose.relations import Relation, is_binary
 from grader.judge.bench import Trial
 from grader.judge.compare import Leaf, as_numbers, at, close, leaves_of, quoted
 from grader.judge.gradient import replaced
@@ -65,7 +65,7 @@ def _holds(trial: Trial, name: str, other: str) -> bool:
 def miscounted(inquiry: Inquiry, leaf: Leaf) -> Relation | None:
     """The result is the reference's, for a count that is one off, or is 1."""
     trials = [trial for trial in inquiry.verdict.trials if trial.values][:2]
-    if np.shape(inquiry.trial.values[leaf.name]) != np.shape(leaf.value) or np.all(np.isin(leaf.value, (0, 1))):
+    if np.shape(inquiry.trial.values[leaf.name]) != np.shape(leaf.value) or is_binary(leaf.value):
         return None
     for name in (name for name, value in inquiry.trial.case.arguments.items() if type(value) is int):
         for kind, times, plus, text in [
@@ -90,12 +90,14 @@ def ignored_argument(inquiry: Inquiry, leaf: Leaf) -> Relation | None:
 
     def differs(other: Any) -> bool:
         if np.shape(actual) != np.shape(leaf.value):
-            return np.shape(other) != np.shape(leaf.value)
-        return not (close(other, leaf.value) or inquiry.verdict.exercise.check)
+            return bool(np.shape(other) != np.shape(leaf.value))
+        return not (close(other, leaf.value) or is_binary(leaf.value) or inquiry.verdict.exercise.check)
 
+    # A fed argument repeats what others hold, so right code is free to ignore a part of it.
+    parameters = [name for name in inquiry.verdict.exercise.signature.parameters if name not in case.feeds]
     changes = [
         (name, arguments)
-        for name, arguments in _nudged(case.arguments, inquiry.verdict.exercise.signature.parameters)
+        for name, arguments in _nudged(case.arguments, parameters)
         if (other := _reference_leaf(inquiry, arguments, leaf)) is not None and differs(other)
     ]
     calls = [inquiry.call(arguments={k: wire.encode(v) for k, v in arguments.items()}) for _, arguments in changes]
@@ -118,8 +120,9 @@ def _nudged(arguments: dict[str, Any], parameters: list[str]) -> Iterator[tuple[
         if type(leaf.value) is int:
             yield leaf.name, replaced(arguments, leaf.path, leaf.value + 2)
         elif np.asarray(leaf.value).dtype.kind == "f" and not isinstance(leaf.value, list):
-            is_probability = np.all((leaf.value >= 0) & (leaf.value <= 1))
-            yield leaf.name, replaced(arguments, leaf.path, 1 - leaf.value if is_probability else -1.5 * leaf.value)
+            # Labels stay labels, and probabilities stay probabilities.
+            other = 1 - leaf.value if is_binary(leaf.value) else 0.6 * leaf.value + 0.3
+            yield leaf.name, replaced(arguments, leaf.path, other)
 
 
 def _reference_leaf(inquiry: Inquiry, arguments: dict[str, Any], leaf: Leaf) -> Any:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 Kind = Literal[
     "operator", "term", "transpose", "variable", "number", "key", "comparison", "function", "order", "argument",
-    "bounds", "indentation", "statement",
+    "bounds", "indentation", "statement", "result",
 ]  # fmt: skip
 _OPERATORS: dict[type[ast.AST], list[type[ast.AST]]] = {
     ast.Add: [ast.Sub, ast.Mult],
@@ -39,6 +39,7 @@ _NUMBERS = (0, 1, 2, 0.5, 0.01, 100)
 @dataclass(frozen=True)
 class Vocabulary:
     parameters: Sequence[str]
+    counters: Sequence[str]
     variables: Sequence[str]
     keys: Sequence[str]
 
@@ -47,7 +48,8 @@ class Vocabulary:
         nodes = list(ast.walk(function))
         parameters = [node.arg for node in nodes if isinstance(node, ast.arg)]
         stored = [node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
-        return cls(parameters, list(dict.fromkeys(parameters + stored)), list(dict.fromkeys(keys)))
+        counters = [node.target.id for node in nodes if isinstance(node, ast.For) and isinstance(node.target, ast.Name)]
+        return cls(parameters, counters, list(dict.fromkeys(parameters + stored)), list(dict.fromkeys(keys)))
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,10 @@ def statement_edits(statement: ast.stmt, words: Vocabulary) -> Iterator[Edit]:
     if isinstance(statement, ast.AugAssign):
         for operator in _OPERATORS.get(type(statement.op), []):
             yield Edit("operator", statement.lineno, statement, [(statement, "op", operator())])
+    if isinstance(statement, ast.Expr):
+        for name in words.variables:
+            stored = ast.copy_location(ast.NamedExpr(ast.Name(name, ast.Store()), statement.value), statement)
+            yield Edit("result", statement.lineno, statement, [(statement, "value", stored)])
     holders: list[ast.AST] = [statement]
     for holder in holders:
         for field, value in ast.iter_fields(holder):
@@ -143,7 +149,7 @@ def _replacements(node: ast.expr, words: Vocabulary, is_whole: bool) -> Iterator
         case ast.Constant(value=bool(value)):
             yield "argument", ast.Constant(not value)
         case ast.Constant(value=int(value) | float(value)):
-            yield from (("variable", ast.Name(name, ast.Load())) for name in words.parameters)
+            yield from (("variable", ast.Name(name, ast.Load())) for name in [*words.counters, *words.parameters])
             numbers = dict.fromkeys([*_NUMBERS, value + 1, value - 1])
             yield from (("number", ast.Constant(number)) for number in numbers if number != value)
         case ast.Constant(value=str(value)):

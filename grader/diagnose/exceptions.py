@@ -31,15 +31,15 @@ class Explanation:
     is_at_fault: bool = True  # Whether the line that raised is the line to change.
 
 
-def in_plain_words(inquiry: Inquiry, raised: Raised, code: str) -> Explanation:
-    """`code` is the student's line that raised."""
+def in_plain_words(inquiry: Inquiry, raised: Raised, code: str, callee: str) -> Explanation:
+    """`code` is the student's line that raised, and `callee` the other exercise that it was calling, if any."""
     kind, text = raised.kind, raised.message
     name = inquiry.verdict.exercise.name
+    if callee and kind != "MemoryError":
+        message = f"`{callee}` cannot work with the arguments that it is given ({kind}). Check them, and their order."
+        return Explanation(f"{callee} is called wrongly", message, False)
     if kind in ("NameError", "UnboundLocalError"):
         return _unknown_name(inquiry, raised.name or next(iter(re.findall(r"'(\w+)'", text)), ""))
-    if lent := re.match(r"in (\w+): (.*)", text.strip("'\""), re.DOTALL):
-        message = f"`{lent[1]}` cannot work with the arguments that it is given here ({kind}: {lent[2]})."
-        return Explanation(f"{lent[1]} is called wrongly", f"{message} Check them, and their order.", False)
     if kind == "SignatureError":
         wanted = ", ".join(inquiry.verdict.exercise.signature.parameters)
         return Explanation("other parameters", f"`{name}` is called as `{name}({wanted})`, but {text}.")
@@ -80,6 +80,8 @@ def in_plain_words(inquiry: Inquiry, raised: Raised, code: str) -> Explanation:
         return Explanation("a placeholder is left in", "This placeholder is still there. Remove it once you are done.")
     if kind == "RecursionError":
         return Explanation("endless recursion", f"`{name}` calls itself, directly or not, and never stops.")
+    if "bitwise_xor" in text or "for ^" in text:
+        return Explanation("a caret for a power", "In Python `^` is not a power. Write `**` for that.")
     if "data type" in text and re.search(r"\b(zeros|ones|empty)\(", code):
         return Explanation("a shape without brackets", "A shape is one argument, so it needs brackets of its own.")
     return Explanation(f"raises {kind}", f"`{name}` raised {kind}: {text.strip().rstrip('.') or 'no message'}.", False)

@@ -8,7 +8,7 @@ import numpy as np
 from grader.diagnose.inquiry import Inquiry
 from grader.diagnose.student import StudentFunctions, Unusable
 from grader.judge.bench import Setup
-from grader.judge.compare import close
+from grader.judge.compare import close, listed
 from grader.judge.gradient import differentiated, slope_along
 from grader.sandbox.wire import WireError
 
@@ -22,7 +22,7 @@ def gradient_story(inquiry: Inquiry, names: frozenset[str]) -> str:
     cost_is_wrong = bool(inquiry.wrong - case.gradients.keys())
     if not wrong:
         return "Your gradients pass the gradient check, so the cost alone is wrong."
-    parameters = " and ".join(f"`{name[1:]}`" for name in wrong if name in names)
+    parameters = listed([f"`{name[1:]}`" for name in wrong if name in names])
     if not parameters:
         return ""
     has_own_cost = len(case.gradients) < len(case.leaves)
@@ -31,7 +31,7 @@ def gradient_story(inquiry: Inquiry, names: frozenset[str]) -> str:
         return f"Your cost is right, but the gradient in {parameters} is not its slope."
     if _agrees_with_own_cost(inquiry, wrong):
         return f"Your gradient in {parameters} is the true slope of your cost, but that cost is wrong: mend it first."
-    return f"The gradient check fails for {parameters}."
+    return ""
 
 
 def _cost_functions(inquiry: Inquiry) -> list[str]:

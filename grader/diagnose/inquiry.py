@@ -1,5 +1,6 @@
 """One failed exercise, and the experiments that can be run on it. They use public cases only."""
 
+import ast
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,15 +9,31 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
+from grader.diagnose.places import finding_at
 from grader.extract.program import Part
 from grader.judge.bench import Bench, Trial
 from grader.judge.compare import close
 from grader.judge.marking import Verdict
 from grader.judge.rubric import Case, Exercise
+from grader.results import Finding
 from grader.sandbox.messages import Call, Limits, Outcome
 
 EXPERIMENT_SECONDS = 1.0
 ENOUGH_FOR_STATISTICS = 500
+
+
+@dataclass(frozen=True)
+class Blame:
+    part: Part
+    line: int
+    explains: frozenset[str]  # The wrong results that come right when this line does.
+    hint: str = ""
+    variable: str = ""
+    actual: Any = None
+    expected: Any = None  # The value that, planted in place of `actual`, confirmed the line.
+
+    def finding(self, message: str, kind: str) -> Finding:
+        return finding_at(self.part.statement.cell, self.line, message, kind)
 
 
 @dataclass(frozen=True)
@@ -33,6 +50,10 @@ class Inquiry:
         needed = program.needed([name], without=[other for other in program.graded if other != name])
         own = (part for part in program.parts if part in needed and part.script.file in program.files.cells)
         return sorted(own, key=lambda part: part is not program.definitions[name])
+
+    @cached_property
+    def trees(self) -> dict[Part, ast.stmt]:
+        return {part: part.statement.node for part in self.parts if isinstance(part.statement.node, ast.stmt)}
 
     @cached_property
     def wrong(self) -> frozenset[str]:

@@ -47,7 +47,22 @@ def relate(name: str, pairs: Sequence[Pair]) -> Relation | None:
     if not np.all(np.isfinite(first.actual)):
         why = "Look for a logarithm of zero or of a negative number, or a division by zero."
         return Relation("is not finite", "is NaN or infinite", why)
+    if all(type(pair.expected) is int for pair in pairs):
+        return _count(numeric)
     return _as_update(name, numeric) or _by_value(numeric)
+
+
+def is_binary(value: Any) -> bool:
+    """Labels or predictions: some 0, some 1, and nothing else."""
+    return isinstance(value, np.ndarray) and set(value.ravel().tolist()) == {0, 1}
+
+
+def _count(pairs: list[Pair]) -> Relation:
+    text = f"is {pairs[0].actual:g}, but should be {pairs[0].expected:g}"
+    known = [_quantities(pair.case) for pair in pairs]
+    if all(pair.actual == sizes.get("m") for pair, sizes in zip(pairs, known, strict=True)):
+        return Relation("is the number of examples", text, "That is the number of examples, which are the columns.")
+    return Relation("is the wrong number", text)
 
 
 def _shape(pair: Pair, is_list: bool) -> Relation:
@@ -58,7 +73,7 @@ def _shape(pair: Pair, is_list: bool) -> Relation:
     text = f"is {describe(pair.actual)}, but should be {describe(pair.expected)}"
     text = f"has shape {got}, but should have shape {wanted}" if got and wanted else text
     if not wanted:
-        return Relation("is not a number", text, "Did you sum over everything?")
+        return Relation("is not a number", text, "Did you sum over everything?" * bool(pair.expected))
     if len(got) == 1 and pair.actual.size == pair.expected.size:
         return Relation("has rank 1", text, "It is a rank-1 array, neither a row nor a column: keep both axes.")
     if got == wanted[::-1]:
@@ -72,8 +87,8 @@ def _by_value(pairs: list[Pair]) -> Relation | None:
     def always(test: Callable[[Any, Any], Any]) -> bool:
         return all(test(pair.actual, pair.expected) for pair in pairs)
 
-    is_binary = always(lambda _, expected: np.ptp(expected) == 1 and np.all(np.isin(expected, (0, 1))))
-    if always(lambda actual, _: not np.any(actual)) and not is_binary:
+    are_decisions = always(lambda _, expected: is_binary(expected))
+    if always(lambda actual, _: not np.any(actual)) and not are_decisions:
         return Relation("is zero", "is all zeros" if pairs[0].actual.ndim else "is zero")
     if always(lambda _, expected: not np.any(expected)):
         return Relation("is not zero", "should be all zeros" if pairs[0].actual.ndim else "should be zero")
@@ -85,7 +100,7 @@ def _by_value(pairs: list[Pair]) -> Relation | None:
         )
     if always(lambda actual, expected: actual.ndim > 1 and close(actual.T, expected)):
         return Relation("is transposed", "is the transpose of what it should be")
-    if is_binary:
+    if are_decisions:
         wrong, size = int(np.sum(pairs[0].actual != pairs[0].expected)), pairs[0].expected.size
         if not np.all(np.isin(pairs[0].actual, (0, 1))):
             return Relation("is not 0 or 1", "should hold only 0 and 1, but has other values")

@@ -23,6 +23,7 @@ class Site:
     name: str  # The variable or key that receives the value, if any.
     reads: frozenset[str]
     writes: frozenset[str]
+    unpacked: tuple[str, ...]  # The variables that share it out, if it is a tuple.
 
 
 class Tapped:
@@ -59,7 +60,8 @@ class _Tapper(ast.NodeTransformer):
         elif isinstance(node.value, ast.Tuple) and len(node.value.elts) == len(target.elts):
             node.value.elts = [self._value(v, _name_of(t)) for t, v in zip(target.elts, node.value.elts, strict=True)]
         else:
-            node.value = self._value(node.value, "")
+            operations = self._operations(node.value) if self.every_operation else node.value
+            node.value = self._tap(operations, "", reads, tuple(map(_name_of, target.elts)))
             return [node, *(self._afterwards(part, reads) for part in target.elts if isinstance(part, ast.Name))]
         return [node]
 
@@ -110,9 +112,9 @@ class _Tapper(ast.NodeTransformer):
         current.ctx = ast.Load()  # type: ignore[attr-defined]
         return ast.copy_location(ast.Assign([target], self._tap(current, _name_of(target), reads)), target)
 
-    def _tap(self, node: ast.expr, name: str, reads: frozenset[str]) -> ast.expr:
+    def _tap(self, node: ast.expr, name: str, reads: frozenset[str], unpacked: tuple[str, ...] = ()) -> ast.expr:
         writes = frozenset([name]) if name in self.writes else self.writes
-        self.sites.append(Site(len(self.sites), self.part, node.lineno, self.line, name, reads, writes))
+        self.sites.append(Site(len(self.sites), self.part, node.lineno, self.line, name, reads, writes, unpacked))
         call = ast.Call(ast.Name(TAP, ast.Load()), [ast.Constant(len(self.sites) - 1), node], [])
         return ast.copy_location(call, node)
 

@@ -60,6 +60,11 @@ class Observed:
     namesakes: list[Series]
     strays: bool  # It starts right, and then goes wrong or runs too few or too many times.
 
+    @property
+    def is_doubtful(self) -> bool:
+        """Whether a value that was computed from this one may be wrong through no fault of its own."""
+        return self.strays or self.state == "unknown" or (self.state == "known" and bool(self.namesakes))
+
 
 class Trace:
     def __init__(self, inquiry: Inquiry, lender: ReferenceLender) -> None:
@@ -69,9 +74,13 @@ class Trace:
         self.tapped = Tapped(inquiry.bench.program, inquiry.parts)
         (outcome,) = inquiry.run([inquiry.call()], patches=self.tapped.patches, trace=True)
         self.overflowed = len(outcome.trace) >= MAX_TRACED
+        self.cut_short = outcome.raised is not None
         self.observed = [
             self._judge(site, series, times) for site, series, times in _series(outcome, self.tapped.sites)
         ]
+
+    def sources(self, observed: Observed) -> list[Observed]:
+        return self.upstream(observed.site.reads, observed.site.part, observed.time)
 
     def upstream(self, reads: frozenset[str], part: object, before: float) -> list[Observed]:
         """What was computed before a given time, and went into the names in `reads`."""
@@ -88,11 +97,12 @@ class Trace:
     def _judge(self, site: Site, series: Series, times: list[int]) -> Observed:
         namesakes = [other for other in self.reference if site.name and other.name == site.name]
         alike = [other for other in self.reference if other.size == series.size]
-        for state, pool in (("right", namesakes), ("known", alike)):
+        pools: dict[State, list[Series]] = {"right": namesakes, "known": alike}
+        for state, pool in pools.items():
             if matches := [other for other in pool if close(series.first, other.first)]:
-                lengths = (1, len(series.encoded)) if len(series.encoded) > 1 else (1,)
-                strays = not any(len(m.encoded) in lengths and close(series.last, m.last) for m in matches)
-                return Observed(site, series, times[0], times[-1], state, namesakes, strays)  # type: ignore[arg-type]
+                whole = (m for m in matches if len(m.encoded) in (1, len(series.encoded)))
+                strays = not (self.cut_short or any(close(series.last, match.last) for match in whole))
+                return Observed(site, series, times[0], times[-1], state, namesakes, strays)
         factors = [*self.scales, *(1 / scale for scale in self.scales[1:])] if series.size else []
         numeric = [other.first for other in namesakes or alike if other.size]
         scaled = any(close(series.first, value * factor) for value in numeric for factor in factors)

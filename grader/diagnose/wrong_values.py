@@ -8,13 +8,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from grader.diagnose import causes
-from grader.diagnose.blame import Blame, find_blame
+from grader.diagnose.blame import find_blame, with_hint
 from grader.diagnose.gradients import gradient_story
-from grader.diagnose.inquiry import Inquiry
-from grader.diagnose.relations import Pair, Relation, relate
+from grader.diagnose.inquiry import Blame, Inquiry
+from grader.diagnose.relations import Pair, Relation, is_binary, relate
 from grader.diagnose.trace import trace_of
 from grader.extract.resolve import is_variable
-from grader.judge.compare import Leaf, quoted
+from grader.judge.compare import Leaf, listed, quoted
 from grader.results import Finding
 from grader.sandbox.session import Stopped
 
@@ -35,10 +35,12 @@ def explain_values(inquiry: Inquiry) -> list[Finding]:
             cause, kind, message = known[0].name, known[0].name, known[0].hint
         else:
             cause, kind, message = _describe(inquiry, names, blame)
-        if (first := findings.get(cause)) is None:
+        if blame and any(finding.line == blame.line for finding in findings.values()):
+            pass
+        elif (first := findings.get(cause)) is None:
             message = " ".join(filter(None, [message, gradient_story(inquiry, names), _outer_variable(inquiry, blame)]))
             findings[cause] = blame.finding(message, kind) if blame else Finding(message, kind)
-        elif blame and blame.line != first.line:
+        elif blame:
             findings[cause] = replace(first, message=f"{first.message} The same goes for line {blame.line}.")
         if not (wanted := wanted - names):
             break
@@ -46,43 +48,44 @@ def explain_values(inquiry: Inquiry) -> list[Finding]:
 
 
 def relation_of_variable(inquiry: Inquiry, blame: Blame) -> Relation | None:
-    if not blame.variable:
-        return None
-    if type(blame.actual) is int and type(blame.expected) is int:
-        return Relation("is the wrong number", f"is {blame.actual} after this line, but should be {blame.expected}")
-    return relate(blame.variable, [Pair(inquiry.trial.case, blame.actual, blame.expected)])
+    return relate(blame.variable, [Pair(inquiry.trial.case, blame.actual, blame.expected)]) if blame.variable else None
 
 
 def _describe(inquiry: Inquiry, names: frozenset[str], blame: Blame | None) -> tuple[str, str, str]:
     """The cause, the kind and the message: the most telling thing that is known of these wrong results."""
     leaves = [leaf for leaf in inquiry.trial.case.leaves if leaf.name in names]
     variable, hint = (blame.variable, blame.hint) if blame else ("", "")
-    first = min(leaves, key=lambda leaf: (leaf.name != variable, not _is_misshapen(inquiry, leaf), _is_derived(leaf)))
     if stated := [p for p in inquiry.trial.problems if p.message and (p.name in names or p.name not in inquiry.wrong)]:
         name, message = stated[0].name, stated[0].message
         return re.sub(r"`\w+`|[\d.]+", "", message), f"{name} fails its check", f"{message} {hint}".strip()
-    name, relation = first.name, _relation_of_result(inquiry, first)
-    inner = relation_of_variable(inquiry, blame) if blame and variable not in names else None
-    if inner and not (relation and relation.kind.startswith("is m times")):
-        name, relation = variable, inner
-    elif relation is None or relation.kind == "has the wrong shape":
-        with suppress(Stopped):
-            relation = causes.miscounted(inquiry, first) or causes.ignored_argument(inquiry, first) or relation
-    others = _others(leaves, name if relation else variable or name, is_sure=blame is not None)
+    first = min(leaves, key=lambda leaf: (leaf.name != variable, *_vagueness(inquiry, leaf)))
+    name, relation = _best_relation(inquiry, first, blame)
     if relation:
-        return relation.kind, f"{name} {relation.kind}", relation.about(name, hint) + others
-    if variable and variable != first.name:
-        return variable, "", f"`{variable}` is the first value that is wrong. {hint}".strip() + others
-    return name, "", Relation("", "has the right shape, but not the right value").about(name, hint) + others
+        kind = f"{name} {relation.kind}"
+    else:
+        name, kind, hint = variable or name, "", with_hint(inquiry, blame).hint if blame else ""
+        what = "has the right shape, but not the right value" if name in names else "is the first value that is wrong"
+        relation = Relation(name, what)
+    return relation.kind, kind, relation.about(name, hint) + _others(leaves, name, is_sure=blame is not None)
 
 
-def _is_misshapen(inquiry: Inquiry, leaf: Leaf) -> bool:
-    return any(problem.check == "shape" and problem.name == leaf.name for problem in inquiry.trial.problems)
+def _best_relation(inquiry: Inquiry, leaf: Leaf, blame: Blame | None) -> tuple[str, Relation | None]:
+    """A result's relation holds on every public case, so it comes first, unless the blamed value is another."""
+    relation = _relation_of_result(inquiry, leaf)
+    is_enough = relation and (relation.kind.startswith("is m times") or (blame and blame.variable == leaf.name))
+    if blame and not is_enough and (inner := relation_of_variable(inquiry, blame)):
+        return blame.variable, inner
+    if relation is None or (relation.kind == "has the wrong shape" and np.ndim(inquiry.trial.values[leaf.name])):
+        with suppress(Stopped):
+            relation = causes.miscounted(inquiry, leaf) or causes.ignored_argument(inquiry, leaf) or relation
+    return leaf.name, relation
 
 
-def _is_derived(leaf: Leaf) -> bool:
-    """Decisions and histories come from other results, so they say least about the cause."""
-    return isinstance(leaf.value, list) or bool(np.ndim(leaf.value) and np.all(np.isin(leaf.value, (0, 1))))
+def _vagueness(inquiry: Inquiry, leaf: Leaf) -> tuple[bool, bool, bool]:
+    """A wrong shape says most about the cause. Decisions and histories come from other results, and say least."""
+    has_right_shape = np.shape(inquiry.trial.values[leaf.name]) == np.shape(leaf.value)
+    is_derived = isinstance(leaf.value, list) or is_binary(leaf.value)
+    return has_right_shape, is_derived, _relation_of_result(inquiry, leaf) is None
 
 
 def _relation_of_result(inquiry: Inquiry, leaf: Leaf) -> Relation | None:
@@ -96,8 +99,7 @@ def _others(leaves: list[Leaf], named: str, is_sure: bool) -> str:
     others = [quoted(leaf.name) for leaf in leaves if leaf.name != named and leaf.name.isidentifier()]
     if not others or len(others) > 4:
         return ""
-    listed = others[0] if len(others) == 1 else f"{', '.join(others[:-1])} and {others[-1]}"
-    return f" The same mistake spoils {listed}." if is_sure else f" Also wrong: {listed}."
+    return f" The same mistake spoils {listed(others)}." if is_sure else f" Also wrong: {listed(others)}."
 
 
 def _outer_variable(inquiry: Inquiry, blame: Blame | None) -> str:

@@ -97,7 +97,8 @@ def structure_problems(actual: Any, expected: Any, names: Sequence[str], path: P
 
     if isinstance(expected, dict):
         if not isinstance(actual, dict):
-            yield problem(f"is {describe(actual)}, but should be a dictionary with the keys {_listed(expected)}.")
+            keys = listed([f'"{key}"' for key in expected])
+            yield problem(f"is {describe(actual)}, but should be a dictionary with the keys {keys}.")
             return
         others = {key.lower(): key for key in list(actual)[:50] if key not in expected and len(key) < 50}
         for key in expected:
@@ -140,8 +141,8 @@ def quoted(name: str) -> str:
     return name if name.startswith("the result") else f"`{name}`"
 
 
-def _listed(keys: dict[str, Any]) -> str:
-    return ", ".join(f'"{key}"' for key in keys)
+def listed(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def _is_sequence(value: Any) -> bool:

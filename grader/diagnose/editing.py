@@ -1,0 +1,103 @@
+"""Confirms a line by finding a small edit of it that mends the result. The edit itself is never shown."""
+
+import ast
+import marshal
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+from grader.diagnose.edits import Edit, Kind, Vocabulary, layout_edits, statement_edits, statements_of
+from grader.diagnose.inquiry import Blame, Inquiry, wrong_in
+from grader.diagnose.trace import Trace
+from grader.extract.parse import UNPARSABLE
+from grader.extract.program import Part
+from grader.judge.compare import leaves_of
+
+MAX_EDITS = 400
+MAX_EDITS_OF_SLOW_CODE = 10
+MAX_EDITS_FOR_A_HINT = 40
+_HINTS: dict[Kind, str] = {
+    "operator": "Check the signs and operators on this line.",
+    "term": "A term on this line is missing, or is one too many.",
+    "transpose": "Check which arrays on this line are transposed.",
+    "variable": "Check that each name or number on this line is the one that you mean.",
+    "number": "Check the numbers on this line.",
+    "key": "Check the keys on this line.",
+    "comparison": "Check the comparison on this line.",
+    "function": "Check the functions that this line calls.",
+    "order": "Check the order of things on this line.",
+    "argument": "Check the arguments on this line.",
+    "bounds": "Check where this loop starts and stops.",
+    "indentation": "Check this line's indentation: it decides whether the line is inside the block above.",
+    "statement": "This line cuts the loop short.",
+    "result": "What this line computes is not stored, so it is lost.",
+}
+Edits = Iterable[tuple[Part, Edit]]
+
+
+def first_that_mends(inquiry: Inquiry, edits: Edits, wanted: frozenset[str], wholly: bool = False) -> Blame | None:
+    """An edit counts only if it does as well on every public case."""
+    exercise, trials = inquiry.verdict.exercise, inquiry.verdict.trials
+    wholly |= not inquiry.trial.values  # A result that was not there at all proves little by being partly right.
+    for part, edit in edits:
+        if not (patches := _patches(inquiry, part, edit)):
+            continue
+        left = inquiry.wrong_after(inquiry.run([inquiry.call()], patches=patches)[0], patches=patches)
+        mended = wanted - left
+        if not (left <= inquiry.wrong and mended) or (wholly and mended != wanted):
+            continue
+        outcomes = inquiry.run([inquiry.call(trial.case) for trial in trials], patches=patches)
+        if all(
+            inquiry.wrong_after(outcome, trial.case, patches=patches) <= wrong_in(trial, exercise) - mended
+            for trial, outcome in zip(trials, outcomes, strict=True)
+        ):
+            return Blame(part, edit.line, mended, _HINTS[edit.kind])
+    return None
+
+
+def moves(inquiry: Inquiry) -> Edits:
+    return ((part, edit) for part, tree in inquiry.trees.items() for edit in layout_edits(tree))
+
+
+def edits_of_line(inquiry: Inquiry, part: Part, line: int) -> Edits:
+    begun = [statement for statement in statements_of(inquiry.trees[part]) if statement.lineno <= line]
+    return islice(_edits(inquiry, [(part, statement) for statement in begun[-1:]]), MAX_EDITS_FOR_A_HINT)
+
+
+def likely_edits(inquiry: Inquiry, trace: Trace | None) -> Edits:
+    """Loop headers and layout first, then the other statements, by how doubtful their values are."""
+    tiers: list[list[tuple[Part, ast.stmt]]] = [[], [], [], []]
+    for part, tree in inquiry.trees.items():
+        read = {node.id for node in part.statement.nodes if isinstance(node, ast.Name) and type(node.ctx) is ast.Load}
+        seen = [observed for observed in (trace.observed if trace else []) if observed.site.part is part]
+        for statement in statements_of(tree):
+            values = [observed for observed in seen if observed.site.statement_line == statement.lineno]
+            is_unused = any(value.state != "right" and not value.site.writes & read for value in values)
+            if isinstance(statement, ast.For | ast.While):
+                tier = 0
+            elif not values or is_unused or any(value.is_doubtful and not value.strays for value in values):
+                tier = 1
+            else:
+                tier = 3 if all(value.state == "right" and not value.strays for value in values) else 2
+            tiers[tier].append((part, statement))
+    edits = chain(_edits(inquiry, tiers[0]), moves(inquiry), *(_edits(inquiry, tier) for tier in tiers[1:]))
+    return islice(edits, MAX_EDITS_OF_SLOW_CODE if trace and trace.overflowed else MAX_EDITS)
+
+
+def _edits(inquiry: Inquiry, statements: list[tuple[Part, ast.stmt]]) -> Iterator[tuple[Part, Edit]]:
+    """A statement has scores of edits that try another name. They wait until the rarer kinds have been tried."""
+    case = inquiry.trial.case
+    leaves = [*case.leaves, *leaves_of(case.arguments, ["arguments"])]
+    keys = [key for leaf in leaves for key in leaf.path[-1:] if isinstance(key, str)]
+    words = {part: Vocabulary.of(inquiry.trees[part], keys) for part in {part for part, _ in statements}}
+    found = [(part, edit) for part, statement in statements for edit in statement_edits(statement, words[part])]
+    yield from sorted(found, key=lambda pair: {"term": 1, "key": 2, "variable": 2}.get(pair[1].kind, 0))
+
+
+def _patches(inquiry: Inquiry, part: Part, edit: Edit) -> dict[int, bytes]:
+    program = inquiry.bench.program
+    try:
+        with edit.applied():
+            code = program.compile(part.statement.cell, inquiry.trees[part])
+    except (*UNPARSABLE, TypeError):
+        return {}
+    return {program.parts.index(part): marshal.dumps(code)}
