@@ -103,7 +103,10 @@ class Unconfined:
         scratch = tempfile.TemporaryDirectory(prefix="grader-", ignore_cleanup_errors=True)
         environment = _environment() | dict.fromkeys(["HOME", "TMPDIR", "MPLCONFIGDIR"], scratch.name)
         pipe = subprocess.PIPE
-        process = subprocess.Popen(_command("plain"), stdin=pipe, stdout=pipe, cwd=scratch.name, env=environment)
+        # Out of reach of Ctrl-C and of a notebook's stop button: it ends when its standard input closes.
+        process = subprocess.Popen(
+            _command("plain"), stdin=pipe, stdout=pipe, cwd=scratch.name, env=environment, start_new_session=True
+        )
         assert process.stdin and process.stdout
         reader, writer = process.stdout, process.stdin
 
