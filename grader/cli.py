@@ -6,11 +6,12 @@ import sys
 import click
 
 from grader.commands.check import check
+from grader.commands.export import export
 from grader.commands.run import run
 from grader.errors import Refusal
 
 
-@click.group(commands=[run, check], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(commands=[run, check, export], context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="grader")
 def cli() -> None:
     """Grade NumPy course assignments."""

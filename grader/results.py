@@ -1,5 +1,6 @@
 """What grading produces: the records behind results.json and every page."""
 
+from datetime import datetime
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -112,6 +113,18 @@ class ExerciseResult(Struct, frozen=True):
     evidence: Evidence | None = None  # For the student's page; results.json leaves it out.
 
 
+class Lateness(Struct, frozen=True):
+    days: int | None  # Days begun since the due date. None where the LMS says only "late".
+    penalty: float  # In points.
+    message: str
+
+
+class Override(Struct, frozen=True):
+    score: float
+    reason: str
+    digest: str  # Of the submission that it was written for.
+
+
 class Result(Struct, frozen=True, kw_only=True):
     """One submission's marks for one assignment."""
 
@@ -121,7 +134,7 @@ class Result(Struct, frozen=True, kw_only=True):
     source: str = ""
     status: Status
     message: str | None = None
-    score: float | None = None
+    score: float | None = None  # The mark that counts: after any late penalty or override.
     max_score: float | None = None
     exercises: list[ExerciseResult] = []
     full_run: list[Picture | Table] = []  # For the student's page, like evidence.
@@ -131,8 +144,50 @@ class Result(Struct, frozen=True, kw_only=True):
     digest: str = ""  # Of the submission's files.
     page: str = ""  # Relative to the reports folder.
     notebook_page: str = ""
+    # Who handed it in, and when.
+    name: str = ""
+    ids: list[str] = []  # What else the roster calls this student.
+    lms: str = ""
+    lms_id: str = ""
+    handed_in_for: str = ""  # The assignment of its folder or download, which its code may not answer.
+    attempt: int | None = None  # Higher for a later one.
+    submitted: datetime | None = None  # With no zone, it is in the course's.
+    marked_late: bool = False  # By the LMS.
+    # From the automatic mark to the one that counts.
+    automatic_score: float | None = None
+    course_digest: str = ""  # Of the assignment's files when it was graded.
+    lateness: Lateness | None = None
+    override: Override | None = None
+    comment: str = ""
+    warnings: list[str] = []  # For the instructor only.
+
+    @property
+    def who(self) -> str:
+        return self.name or self.student
+
+
+class Person(Struct, frozen=True):
+    """A row of a roster or a gradebook."""
+
+    name: str
+    ids: list[str] = []
+    lms: str = ""
+    lms_id: str = ""
+
+
+class Change(Struct, frozen=True):
+    """A mark that the latest run moved."""
+
+    student: str
+    assignment: str | None
+    before: float | None
+    after: float | None
+    why: str
 
 
 class Results(Struct, frozen=True):
     format: int
     submissions: list[Result]
+    roster: list[Person] = []
+    changes: list[Change] = []
+    notes: list[str] = []

@@ -28,7 +28,7 @@ def grade_path(
 
         rubrics, submission = Course(find_course(course)).rubrics(assignment), one_submission(path)
         try:
-            contents = read_contents(submission.path, submission.source)
+            contents = read_contents(submission)
             with Grader(rubrics, Unconfined() if sandbox.level == "none" else sandbox, full=full) as grader:
                 results = grader.grade(contents)
         except Unreadable as error:

@@ -69,6 +69,12 @@ def content_digest(contents: Mapping[str, bytes]) -> str:
     return digest(("", content) for content in sorted(contents.values()))
 
 
+def assignment_digest(course: Path, name: str) -> str:
+    """Of the files that decide this assignment's marks."""
+    own = [f for f in course_files(course) if not f.parts[1:] or name in (f.parts[1], f.parts[1].removesuffix(".py"))]
+    return digest((file.as_posix(), (course / file).read_bytes()) for file in own)[:16]
+
+
 def grader_digest() -> str:
     return digest((path.relative_to(PACKAGE).as_posix(), path.read_bytes()) for path in _sources())
 

@@ -1,4 +1,4 @@
-"""What a worker does with one submission: read it, grade it unless the cache has it, and write its pages."""
+"""What a worker does with one submission: read it, grade it unless the cache has it, and draft its pages."""
 
 import traceback
 from collections.abc import Callable, Iterator, Mapping
@@ -13,12 +13,13 @@ from grader.batch.cache import Cache, content_digest, digest
 from grader.course.load import Course
 from grader.errors import Unreadable
 from grader.grade import Grader
-from grader.intake.contents import read_contents
-from grader.intake.submissions import Submission
+from grader.intake.contents import read_contents, source_of
+from grader.intake.records import Submission
 from grader.judge.rubric import Rubric
-from grader.report.folder import ReportsFolder, page_name
+from grader.report.folder import ReportsFolder, with_automatic_score
 from grader.results import Result
 from grader.sandbox.launch import open_sandbox
+from grader.sandbox.wire import printable
 
 Grade = Callable[[Mapping[str, bytes]], list[Result]]
 
@@ -76,24 +77,20 @@ class Desk:
             yield lambda submission: self.process(submission, grade)
 
     def process(self, submission: Submission, grade: Grade) -> list[Result]:
-        """The results, less what only their pages need."""
+        """The automatic marks, less what only their pages need."""
         try:
-            contents = read_contents(submission.path, submission.source)
-            results = self._cached(contents, grade)
-            return [self._publish(submission, result, contents) for result in results]
+            contents = read_contents(submission)
+            return [self._draft(submission, result, contents) for result in self._cached(contents, grade)]
         except Unreadable as error:
-            return [self._publish(submission, Result(status="unreadable", message=str(error)), {})]
+            return [self._labelled(submission, Result(status="unreadable", message=str(error)))]
         except Exception as error:
             place = traceback.extract_tb(error.__traceback__)[-1]
-            return self.fault(
-                submission, f"{type(error).__name__}: {error} ({Path(place.filename).name}:{place.lineno})"
-            )
+            detail = f"{type(error).__name__}: {error} ({Path(place.filename).name}:{place.lineno})"
+            return self.fault(submission, printable(detail))
 
     def fault(self, submission: Submission, detail: str) -> list[Result]:
-        """The detail goes to the instructor only, since it may quote a hidden case."""
-        result = Result(status="error", message="The grader failed on this submission, so it has no mark yet.")
-        published = self._publish(submission, result, {})
-        return [replace(published, message=f"{result.message} {detail}")]
+        """The student's page leaves this message out, since it may quote a hidden case."""
+        return [self._labelled(submission, Result(status="error", message=f"The grader failed on it. {detail}"))]
 
     def _cached(self, contents: Mapping[str, bytes], grade: Grade) -> list[Result]:
         key = digest(contents.items())
@@ -105,18 +102,23 @@ class Desk:
             self.cache.put(key, results)
         return results
 
-    def _publish(self, submission: Submission, result: Result, contents: Mapping[str, bytes]) -> Result:
-        assignment = result.assignment or self.options.assignment or submission.group or None
-        name = page_name(submission.student, assignment, submission.group)
-        result = replace(
+    def _draft(self, submission: Submission, result: Result, contents: Mapping[str, bytes]) -> Result:
+        labelled = self._labelled(submission, with_automatic_score(result))
+        if result.status != "graded":
+            return labelled
+        return self.reports.draft(labelled, contents[result.source] if self.with_notebook else None)
+
+    def _labelled(self, submission: Submission, result: Result) -> Result:
+        return replace(
             result,
             student=submission.student,
-            assignment=assignment,
-            source=result.source or submission.source,
-            page=f"students/{name}",
+            assignment=result.assignment or self.options.assignment,
+            source=source_of(result.source, submission),
+            other_files=[source_of(name, submission) for name in result.other_files],
+            name=submission.name,
+            lms=submission.lms,
+            lms_id=submission.lms_id,
+            attempt=submission.attempt,
+            submitted=submission.submitted,
+            marked_late=submission.marked_late,
         )
-        if self.with_notebook and result.status == "graded":
-            result = replace(result, notebook_page=f"notebooks/{name}")
-            self.reports.write_notebook(result, contents[result.source])
-        self.reports.write_page(result)
-        return replace(result, exercises=[replace(e, evidence=None) for e in result.exercises], full_run=[])

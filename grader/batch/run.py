@@ -1,10 +1,13 @@
 """Grades a list of submissions, in their order, whatever order they finish in."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+
+from msgspec.structs import replace
 
 from grader.batch.desk import Desk
 from grader.batch.pool import run_pool
-from grader.intake.submissions import Submission
+from grader.intake.records import Submission
 from grader.results import Result
 
 
@@ -13,4 +16,23 @@ def grade_class(desk: Desk, submissions: Sequence[Submission], jobs: int, progre
     for index, results in run_pool(desk.worker, submissions, jobs):
         graded[index] = results or desk.fault(submissions[index], "The process that was grading it died.")
         progress()
-    return [result for index in sorted(graded) for result in graded[index]]
+    return list(filed([(submissions[index], result) for index in sorted(graded) for result in graded[index]]))
+
+
+def filed(graded: Sequence[tuple[Submission, Result]]) -> Iterator[Result]:
+    """A download is for the assignment that most of it answers, and a plain folder for the one that all of it does.
+
+    That gives an unreadable file its assignment, and shows who uploaded the wrong week.
+    """
+    answers: dict[str, Counter[str | None]] = defaultdict(Counter)
+    students: dict[str, set[str]] = defaultdict(set)
+    for submission, result in graded:
+        if result.status == "graded":
+            answers[submission.batch][result.assignment] += 1
+            students[submission.batch].add(submission.source)
+    for submission, result in graded:
+        everyone = len(students[submission.batch])
+        enough = everyone // 2 + 1 if submission.lms else everyone
+        common = [name for name, count in answers[submission.batch].items() if name and count >= enough]
+        meant = submission.group or (common[0] if len(common) == 1 else "")
+        yield replace(result, assignment=result.assignment or meant or None, handed_in_for=meant)

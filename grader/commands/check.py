@@ -13,7 +13,10 @@ from grader.commands import options
 @options.course
 @options.full
 @options.trust
-def check(path: Path, assignment: str | None, course: Path | None, full: bool, trust: bool) -> None:
+@options.fail_under
+def check(
+    path: Path, assignment: str | None, course: Path | None, full: bool, trust: bool, fail_under: float | None
+) -> None:
     """Grade one submission, in the terminal.
 
     PATH is a file, a folder or a zip.
@@ -22,10 +25,12 @@ def check(path: Path, assignment: str | None, course: Path | None, full: bool, t
 
     results = grade_path(path, assignment, course, full=full, trust=trust)
 
-    from grader.report import terminal
+    from grader.report import actions, terminal
 
     console = terminal.new_console()
-    for result in results:
-        terminal.show_result(console, result)
+    with actions.reporting(results):
+        for result in results:
+            terminal.show_result(console, result)
     if not trust and any(result.sandbox == "none" for result in results):
         console.print("This system has no sandbox, so the code ran unconfined.", style="yellow")
+    options.enforce(fail_under, results)

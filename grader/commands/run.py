@@ -14,42 +14,59 @@ from grader.errors import Refusal
 @options.assignment
 @options.course
 @click.option("--out", type=options.FOLDER, default="reports", show_default=True, help="Where the reports go.")
+@click.option("--roster", type=options.FILE, help="A CSV of the class, such as the LMS's gradebook. It is remembered.")
 @click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="Submissions at a time. Default: every core.")
 @click.option("--no-cache", is_flag=True, help="Grade every submission afresh, and keep nothing.")
 @options.full
 @click.option("--with-notebook", is_flag=True, help="Add a view of each whole submission, for the instructor.")
 @options.trust
+@options.fail_under
 def run(
     paths: tuple[Path, ...],
     assignment: str | None,
     course: Path | None,
     out: Path,
+    roster: Path | None,
     jobs: int | None,
     no_cache: bool,
     full: bool,
     with_notebook: bool,
     trust: bool,
+    fail_under: float | None,
 ) -> None:
     """Grade a class, and write a report for each student.
 
-    Each of PATHS is one file, or a folder with a file, folder or zip for each student.
+    Each of PATHS is one file, a Canvas or Moodle download, nbgrader's submitted/, or a folder with a file, folder or
+    zip for each student. Results that are already in the reports folder are kept.
     """
     from grader.sandbox.launch import open_sandbox
 
     probe = open_sandbox(trust, [])  # It starts up while the rest is imported.
     try:
-        from grader.batch.cache import Cache
+        from grader.batch.cache import Cache, assignment_digest
         from grader.batch.desk import Desk, Options, rubrics_for
         from grader.batch.run import grade_class
         from grader.course.find import find_course
         from grader.course.load import Course
+        from grader.gradebook.policy import MARKS_FILE, read_policy
+        from grader.gradebook.roster import read_roster
+        from grader.gradebook.settle import Edition, settle
         from grader.intake.submissions import find_submissions
-        from grader.report import terminal
+        from grader.report import actions, terminal
         from grader.report.folder import ReportsFolder
 
-        chosen = Options(find_course(course), assignment, trust, full)
-        submissions = find_submissions(paths, Course(chosen.course).names)
-        rubrics_for(chosen.course, assignment)
+        root = find_course(course)
+        if not course and root != Path.cwd().resolve() and Path(MARKS_FILE).exists():
+            raise Refusal(
+                f"{MARKS_FILE} counts only at the top of a course of your own. Name the course with --course."
+            )
+        names, reports = Course(root).names, ReportsFolder(out)
+        editions = {
+            name: Edition(assignment_digest(root, name), sum(e.points for e in rubric.exercises.values()))
+            for name, rubric in rubrics_for(root, assignment).items()
+        }
+        policy, listed = read_policy(root, names), read_roster(roster) if roster else None
+        submissions = find_submissions(paths, names, assignment, besides=[out, *filter(None, [roster])])
         level = probe.level
     finally:
         probe.close()
@@ -58,16 +75,25 @@ def run(
             "This system has no sandbox (it needs Linux with seccomp and libseccomp), so submissions could read and "
             "change your files. If you trust them all, add --trust."
         )
-    cache = None if no_cache else Cache.open(chosen.course, (assignment, level, full))
-    desk = Desk(chosen, ReportsFolder.claim(out), cache, with_notebook)
-    console = terminal.new_console()
-    with terminal.progress_bar(console, len(submissions)) as advance:
-        results = grade_class(desk, submissions, jobs or _cores(), advance)
-    desk.reports.write_class(results)
-    terminal.show_class(console, results)
+    cache = None if no_cache else Cache.open(root, (assignment, level, full))
+    desk, console = Desk(Options(root, assignment, trust, full), reports, cache, with_notebook), terminal.new_console()
+    with reports.claimed():
+        earlier = reports.read_results()
+        with terminal.progress_bar(console, len(submissions)) as advance:
+            fresh = grade_class(desk, submissions, jobs or _cores(), advance)
+        stored = reports.publish(settle(fresh, earlier, listed, policy, editions), earlier)
+    graded = {(result.student, result.assignment) for result in fresh}
+    results = [
+        r for r in stored.submissions if (r.student, r.assignment) in graded or (listed and r.status == "missing")
+    ]
+    with actions.reporting(results, paths):
+        terminal.show_class(console, results, stored)
+    if kept := len(stored.submissions) - len(results):
+        console.print(f"{kept} of these are kept from earlier runs.")
     console.print(f"Reports: {out / 'index.html'}", soft_wrap=True)
     if faults := sum(result.status == "error" for result in results):
         raise Refusal(f"The grader itself failed on {faults} of the submissions. They have no mark.")
+    options.enforce(fail_under, results)
 
 
 def _cores() -> int:

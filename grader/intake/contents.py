@@ -6,12 +6,13 @@ import stat
 import zipfile
 import zlib
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import IO
 
 from grader.errors import Unreadable
 from grader.extract.cells import may_hold_code
+from grader.intake.records import Submission, Upload
 from grader.sandbox.wire import printable
 
 MAX_FILE = 200 * 2**20
@@ -19,8 +20,10 @@ MAX_UNPACKED = 400 * 2**20
 MAX_MEMBERS = 50_000
 MAX_NESTING = 4
 REPORTS_MARKER = ".grader-reports"
+REPORTS = ("index.html", "grades.csv", "results.json", "students", "notebooks")
 _CLUTTER = {"__MACOSX", "__pycache__", "node_modules", "site-packages", "Thumbs.db", "desktop.ini"}
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError, OverflowError)
+ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError, OverflowError)
+_BOUNDED_COMPRESSION = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)  # The others can unpack without limit in one read.
 Opener = Callable[[], IO[bytes]]
 
 
@@ -30,19 +33,50 @@ def is_clutter(name: str) -> bool:
 
 
 def is_reports_folder(path: Path) -> bool:
-    return (path / REPORTS_MARKER).exists() and not any(may_hold_code(name) for name in os.listdir(path))  # noqa: PTH208
+    """Unless work lies beside the reports, as it does after `--out .`"""
+    return os.path.exists(path / REPORTS_MARKER) and not any(  # noqa: PTH110  # Path's raises if it may not look.
+        may_hold_code(child.name) or child.suffix.lower() == ".zip" or child.is_dir()
+        for child in path.iterdir()
+        if not (child.name in REPORTS or is_clutter(child.name))
+    )
 
 
-def read_contents(path: Path, source: str) -> dict[str, bytes]:
-    """The files that may hold code, by their paths from `source` on. With none, the start of one that does not."""
-    if path.is_symlink():
+def read_contents(submission: Submission) -> dict[str, bytes]:
+    """The files that may hold code, by name. With none, the start of one that does not."""
+    if submission.path.is_symlink():
         raise Unreadable("This is a link, and links are not followed. Hand in the file itself.")
     reader = Reader()
     try:
-        reader.add_path(path, source)
+        for upload in submission.uploads or [Upload(submission.source, submission.source, submission.path)]:
+            reader.add_upload(upload)
     except OSError as error:
         raise Unreadable(f"It cannot be read: {error.strerror}.") from None
     return reader.contents()
+
+
+def source_of(name: str, submission: Submission) -> str:
+    """Where the file that `read_contents` calls `name` really is."""
+    for upload in sorted(submission.uploads, key=lambda upload: -len(upload.name)):
+        if f"{name}/".startswith(f"{upload.name}/"):
+            return upload.source + name.removeprefix(upload.name)
+    return name or submission.source
+
+
+def path_in_zip(member: zipfile.ZipInfo) -> tuple[str, ...]:
+    """Empty for a folder, a link or clutter."""
+    parts = tuple(part for part in member.filename.replace("\\", "/").split("/") if part.strip("."))
+    is_link = stat.S_ISLNK(member.external_attr >> 16)
+    return () if not parts or member.is_dir() or is_link or any(map(is_clutter, parts)) else parts
+
+
+def open_download(path: Path) -> zipfile.ZipFile:
+    """Opening a zip reads its whole list, so each process does it once. Processes cannot share one open file."""
+    return _open_zip(path, path.stat().st_mtime_ns, os.getpid())
+
+
+@lru_cache(maxsize=8)
+def _open_zip(path: Path, modified: int, process: int) -> zipfile.ZipFile:
+    return zipfile.ZipFile(path)
 
 
 class Reader:
@@ -56,6 +90,17 @@ class Reader:
         if self.damage and not self.code:
             raise Unreadable(self.damage)
         return dict(sorted((self.code or self.other).items()))
+
+    def add_upload(self, upload: Upload) -> None:
+        self._count(1)
+        if upload.member is None:
+            return self.add_path(upload.path, upload.name)
+        try:
+            archive = open_download(upload.path)
+            self._add_member(upload.name, upload.path.name, archive, archive.infolist()[upload.member], 0)
+        except ZIP_ERRORS:
+            # Not the student's doing, so the rest of their files must not be graded without it.
+            raise Unreadable(f"{upload.source} is damaged in the download. Download it again.") from None
 
     def add_path(self, root: Path, source: str) -> None:
         waiting = [(root, source)]
@@ -94,23 +139,20 @@ class Reader:
         try:
             with zipfile.ZipFile(io.BytesIO(content)) as archive:
                 for member in archive.infolist():
-                    self.add_member(name, archive, member, depth)
-        except _ZIP_ERRORS:
+                    if parts := path_in_zip(member):
+                        self._add_member(printable("/".join([name, *parts])), name, archive, member, depth)
+        except ZIP_ERRORS:
             self.damage = f"{name} is damaged, or is not a zip. Make the zip again."
 
-    def add_member(self, name: str, archive: zipfile.ZipFile, member: zipfile.ZipInfo, depth: int) -> None:
-        parts = [part for part in member.filename.replace("\\", "/").split("/") if part.strip(".")]
-        if member.is_dir() or stat.S_ISLNK(member.external_attr >> 16) or not parts or any(map(is_clutter, parts)):
-            return
+    def _add_member(
+        self, name: str, zip_name: str, archive: zipfile.ZipFile, member: zipfile.ZipInfo, depth: int
+    ) -> None:
         if member.flag_bits & 1:
-            self.damage = f"{name} is locked with a password. Hand it in without one."
-        elif member.compress_type not in (
-            zipfile.ZIP_STORED,
-            zipfile.ZIP_DEFLATED,
-        ):  # Only these unpack in bounded memory.
-            self.damage = f"{name} uses an unusual kind of compression. Make an ordinary zip."
+            self.damage = f"{zip_name} is locked with a password. Hand it in without one."
+        elif member.compress_type not in _BOUNDED_COMPRESSION:
+            self.damage = f"{zip_name} uses an unusual kind of compression. Make an ordinary zip."
         else:
-            self.add_file("/".join([name, *parts]), member.file_size, partial(archive.open, member), depth)
+            self.add_file(name, member.file_size, partial(archive.open, member), depth)
 
     def _count(self, members: int) -> None:
         self.members += members

@@ -1,35 +1,36 @@
 """Finds who handed in what."""
 
-import os
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
 
 from grader.errors import Refusal
-from grader.intake.contents import is_clutter, is_reports_folder
+from grader.intake import downloads, nbgrader
+from grader.intake.contents import REPORTS, REPORTS_MARKER, is_clutter, is_reports_folder
+from grader.intake.downloads import Entry
+from grader.intake.records import Submission
 from grader.sandbox.wire import printable
 
 
-@dataclass(frozen=True)
-class Submission:
-    student: str
-    source: str  # Its path as reports give it: relative to the class's folder.
-    path: Path  # A file, a folder or a zip.
-    group: str = ""  # The assignment that its enclosing folder is named after, if any.
+def find_submissions(
+    paths: Sequence[Path], assignments: Collection[str], only: str | None = None, besides: Sequence[Path] = ()
+) -> list[Submission]:
+    """Each path is one file, or a class. The order does not depend on the file system.
 
-
-def find_submissions(paths: Sequence[Path], assignments: Collection[str]) -> list[Submission]:
-    """Each path is one file, or a class. The order does not depend on the file system."""
-    found: dict[Path, Submission] = {}
+    Folders named after an assignment other than `only` are left out. So are the instructor's own files, `besides`.
+    """
+    own = {path.resolve() for path in besides if path.is_file() or (path.is_dir() and not any(path.iterdir()))}
+    found: dict[tuple[Path, str], Submission] = {}
     for path in paths:
         if is_reports_folder(path):
             raise Refusal(f"{path} holds the grader's own reports, not submissions.")
-        for submission in _class_in(path, assignments) if path.is_dir() else [one_submission(path)]:
-            found.setdefault(submission.path.absolute(), submission)
+    for submission in _submissions_in(paths, assignments):
+        if submission.path not in own and (only is None or submission.group in ("", only)):
+            found.setdefault((submission.path, submission.student), submission)
     if not found:
-        raise Refusal(f"There are no submissions in {', '.join(map(str, paths))}.")
+        raise Refusal(f"There are no submissions{f' for {only}' if only else ''} in {', '.join(map(str, paths))}.")
     return _told_apart(list(found.values()))
 
 
@@ -39,26 +40,48 @@ def one_submission(path: Path) -> Submission:
     return Submission(printable(name), printable(path.as_posix()), path.resolve())
 
 
-def _class_in(folder: Path, assignments: Collection[str], group: str = "") -> Iterator[Submission]:
-    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        path, is_folder = Path(entry.path), entry.is_dir(follow_symlinks=False)
-        if is_clutter(entry.name) or (is_folder and is_reports_folder(path)):
-            continue
-        if is_folder and not group and entry.name in assignments:
-            yield from _class_in(path, assignments, entry.name)
+def _submissions_in(paths: Sequence[Path], assignments: Collection[str]) -> Iterator[Submission]:
+    """A zip inside a class is never opened as a download: a student could then hand in under any name."""
+    named = [Entry((path.name,), printable(path.as_posix()), path.resolve()) for path in paths]
+    from_lms, others = downloads.recognise(named, Path.cwd())
+    yield from from_lms
+    for entry in others:
+        path = entry.path
+        if submitted := nbgrader.in_submitted(path, assignments):
+            yield from submitted
+        elif path.is_dir():
+            yield from _class_in(path, assignments)
+        elif path.suffix.lower() == ".zip" and (download := downloads.in_zip(path)):
+            yield from download
         else:
-            student, source = entry.name if is_folder else path.stem, f"{group}/{entry.name}".lstrip("/")
-            yield Submission(printable(student), printable(source), path, group)
+            yield Submission(printable(Path(entry.parts[0]).stem), entry.source, path)
+
+
+def _class_in(folder: Path, assignments: Collection[str], group: str = "") -> Iterator[Submission]:
+    reports = REPORTS if (folder / REPORTS_MARKER).exists() else ()
+    entries = [
+        Entry((path.name,), printable(f"{group}/{path.name}".lstrip("/")), path)
+        for path in sorted(folder.iterdir())
+        if not (is_clutter(path.name) or path.name in reports or is_reports_folder(path))
+    ]
+    from_lms, others = downloads.recognise(entries, folder)
+    yield from (replace(submission, group=group) for submission in from_lms)
+    for entry in others:
+        path, is_folder = entry.path, entry.path.is_dir() and not entry.path.is_symlink()
+        if is_folder and not group and path.name in assignments:
+            yield from _class_in(path, assignments, path.name)
+        else:
+            yield Submission(printable(path.name if is_folder else path.stem), entry.source, path, group, str(folder))
 
 
 def _told_apart(submissions: list[Submission]) -> list[Submission]:
     """Students whose names collide go by their file's name instead or, failing that, by its whole path."""
     for longer in (attrgetter("source"), attrgetter("path")):
-        counts = Counter((s.student, s.group) for s in submissions)
+        counts = Counter((s.student, s.group) for s in submissions if not s.lms)  # An LMS's names are its students'.
         # One name in two assignments' folders is one student. A loose file could be for either assignment.
         submissions = [
             replace(s, student=printable(str(longer(s))))
-            if counts[s.student, s.group] > 1 or (s.group and counts[s.student, ""])
+            if not s.lms and (counts[s.student, s.group] > 1 or (s.group and counts[s.student, ""]))
             else s
             for s in submissions
         ]

@@ -13,12 +13,26 @@ def grades_csv(results: Sequence[Result]) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_ALL)
     headings = ["student", "assignment", "status", "score", "max_score", "source", "message"]
+    headings += ["name", "lms_id", "automatic_score", "late_penalty", "override_reason", "comment"]
     writer.writerow([*headings, *(f"{assignment}.{name}" for assignment, name in columns)])
     for result in results:
         scores = {(result.assignment, exercise.name): exercise.score for exercise in result.exercises}
         who = [as_text(result.student), result.assignment, result.status]
         total = [points(result.score), points(result.max_score), as_text(result.source), as_text(result.message or "")]
-        writer.writerow([*who, *total, *(points(scores.get(column)) for column in columns)])
+        penalty, reason = (
+            result.lateness.penalty if result.lateness else None,
+            result.override.reason if result.override else "",
+        )
+        total += [as_text(result.name), result.lms_id, points(result.automatic_score), points(penalty)]
+        writer.writerow(
+            [
+                *who,
+                *total,
+                as_text(reason),
+                as_text(result.comment),
+                *(points(scores.get(column)) for column in columns),
+            ]
+        )
     return text.getvalue().encode("utf-8-sig")  # Without the mark, Excel garbles accents.
 
 

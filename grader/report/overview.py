@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from grader.report.text import status_words
-from grader.results import Finding, Result
+from grader.results import Change, Finding, Result, Results
 
 BINS = 10
 
@@ -45,8 +45,8 @@ def overviews(results: Sequence[Result]) -> list[Overview]:
 def attention(result: Result) -> str:
     """Why a person should look at this submission, or nothing."""
     if result.status != "graded":
-        return result.message or ""
-    reasons = [
+        return " ".join(result.warnings if result.override else [result.message or "", *result.warnings])
+    reasons = result.warnings + [
         f"`{exercise.name}`: {status_words(exercise.status)}."
         for exercise in result.exercises
         if exercise.status in ("out_of_time", "out_of_memory", "crashed")
@@ -54,9 +54,14 @@ def attention(result: Result) -> str:
     findings = ((exercise, finding) for exercise in result.exercises for finding in exercise.findings)
     telling = ("fails only on hidden cases", "reaches outside", "an import fails", "the function's name is misspelt")
     reasons += [f"`{exercise.name}`: {finding.kind}." for exercise, finding in findings if finding.kind in telling]
-    if result.other_files and result.score != result.max_score:
+    if result.other_files and any(exercise.status != "passed" for exercise in result.exercises):
         reasons.append(f"Other files were handed in too: {', '.join(result.other_files[:3])}.")
     return " ".join(reasons)
+
+
+def changed(stored: Results) -> list[tuple[Result, Change]]:
+    results = {(result.student, result.assignment): result for result in stored.submissions}
+    return [(results[change.student, change.assignment], change) for change in stored.changes]
 
 
 def _overview(name: str, graded: list[Result]) -> Overview:

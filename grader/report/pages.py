@@ -2,7 +2,6 @@
 
 import html
 import re
-from collections.abc import Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -11,20 +10,40 @@ from markupsafe import Markup, escape
 
 from grader.report import charts, overview, text
 from grader.report.highlight import highlight
-from grader.results import Grid, Listing, Result
+from grader.results import Grid, Listing, Result, Results
 
-SIGNATURE = b'<meta name="generator" content="grader">'
-
-
-def student_page(result: Result) -> str:
-    return templates().get_template("student.html").render(result=result, next_to_fix=text.next_to_fix(result))
+SIGNATURE = '<meta name="generator" content="grader">'
 
 
-def class_page(results: Sequence[Result]) -> str:
-    attention = [(result, reason) for result in results if (reason := overview.attention(result))]
-    levels = sorted({result.sandbox for result in results if result.sandbox})
-    page = templates().get_template("class.html")
-    return page.render(results=results, overviews=overview.overviews(results), attention=attention, levels=levels)
+def student_page(result: Result, rendered_feedback: str | None = None) -> str:
+    """The marks at the top can change after grading, when only the rendered feedback still has the evidence."""
+    return (
+        templates().get_template("student.html").render(result=result, feedback=rendered_feedback or feedback(result))
+    )
+
+
+def feedback(result: Result) -> str:
+    return templates().get_template("feedback.html").render(result=result, next_to_fix=text.next_to_fix(result))
+
+
+def feedback_in(page: str) -> str:
+    return page.partition("<main>")[2].partition("</main>")[0]
+
+
+def class_page(stored: Results) -> str:
+    results = stored.submissions
+    return (
+        templates()
+        .get_template("class.html")
+        .render(
+            results=results,
+            notes=stored.notes,
+            changes=overview.changed(stored),
+            overviews=overview.overviews(results),
+            attention=[(result, reason) for result in results if (reason := overview.attention(result))],
+            levels=sorted({result.sandbox for result in results if result.sandbox}),
+        )
+    )
 
 
 @cache
@@ -39,7 +58,7 @@ def templates() -> jinja2.Environment:
     )
     environment.filters |= {"prose": _prose, "points": text.points, "words": text.status_words, "visible": text.visible}
     environment.globals |= {"highlight": highlight, "lent_note": text.lent_note, "charts": charts}
-    environment.globals |= {"cells": _cells, "numbered": _numbered}
+    environment.globals |= {"summary": text.summary, "cells": _cells, "numbered": _numbered}
     return environment
 
 

@@ -1,18 +1,19 @@
 """Results in a terminal. A student's text is never read as markup, and never starts a line."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
+from rich.cells import cell_len
 from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
 from grader import results
-from grader.report.overview import attention, overviews
-from grader.report.text import lent_note, one_line, points, status_words
-from grader.results import ExerciseResult, Grid, Result
+from grader.report.overview import attention, changed, overviews
+from grader.report.text import lent_note, one_line, points, some, status_words, summary
+from grader.results import ExerciseResult, Grid, Result, Results
 
 MAX_ROWS = 40
 
@@ -50,23 +51,44 @@ def show_result(console: Console, result: Result) -> None:
     console.print(Text(f"\n{result.assignment}: {points(result.score)} of {points(result.max_score)}", "bold"))
 
 
-def show_class(console: Console, graded: Sequence[Result]) -> None:
-    """Every submission of a small class. Of a large one, the first of those that need a look."""
+def show_class(console: Console, graded: Sequence[Result], stored: Results) -> None:
+    """This run's submissions or, of many, those that need a look. Then what is true of the whole folder."""
     listed = graded if len(graded) <= MAX_ROWS else [result for result in graded if attention(result)][:MAX_ROWS]
     if listed:
-        console.print(_table(["", "Student", "Assignment", "Score", "Points lost in"], *map(_row, listed)))
-    for summary in overviews(graded):
-        figures = f"mean {summary.mean:.1f}, median {summary.median:g}, of {summary.max_score:g}"
-        console.print(f"{summary.assignment}: {summary.count} graded, {figures}")
-    for status, count in sorted(Counter(result.status for result in graded if result.status != "graded").items()):
-        console.print(Text(f"{count} {status}", "yellow"))
+        console.print(_class_table(listed, console.width))
+    if moved := changed(stored):
+        console.print(Text(f"{len(moved)} mark{'s' * (len(moved) > 1)} moved:", "bold"))
+        for result, change in moved[:MAX_ROWS]:
+            marks = f"{points(change.before) or 'no mark'} → {points(change.after) or 'no mark'}"
+            _show_indented(console, Text(one_line(f"{result.who}, {result.assignment}: {marks} ({change.why})")))
+    warned: dict[str, list[str]] = defaultdict(list)
+    for result in stored.submissions:
+        for warning in result.warnings:
+            warned[warning].append(result.who)
+    for note in [*stored.notes, *(f"{some(names)}: {warning}" for warning, names in warned.items())][:MAX_ROWS]:
+        _show_indented(console, _prose(note, "yellow"))
+    for overview in overviews(stored.submissions):
+        figures = f"mean {overview.mean:.1f}, median {overview.median:g}, of {overview.max_score:g}"
+        console.print(f"{overview.assignment}: {overview.count} graded, {figures}")
+    if counts := Counter(result.status for result in stored.submissions if result.status != "graded"):
+        console.print(Text(", ".join(f"{count} {status}" for status, count in sorted(counts.items())), "yellow"))
 
 
-def _row(result: Result) -> list[str]:
-    lost = ", ".join(exercise.name for exercise in result.exercises if exercise.status != "passed")
-    mark = "!" if result.status != "graded" else "✗" if lost else "✓"
-    score = points(result.score) if result.status == "graded" else result.status
-    return [mark, result.student, result.assignment or "", score, lost or (result.message or "")[:160]]
+def _class_table(listed: Sequence[Result], width: int) -> Padding:
+    """A line a submission: what does not fit is on the pages."""
+    rows = [("", "Student", "Assignment", "Score", "Points lost in")]
+    for result in listed:
+        mark = "!" if result.score is None else "✓" if result.score == result.max_score else "✗"
+        detail = summary(result) if result.score is not None else f"{result.status}: {result.message}"
+        rows.append((mark, _cut(result.who, width // 3 + 2), result.assignment or "", points(result.score), detail))
+    room = width - 10 - sum(max(cell_len(row[column]) for row in rows) for column in range(4))
+    return _table(*([*row[:4], _cut(row[4], max(room, 14))] for row in rows))
+
+
+def _cut(text: str, width: int) -> str:
+    line = Text(one_line(text).replace("::", ": :"))
+    line.truncate(width, overflow="ellipsis")
+    return line.plain
 
 
 def _show_exercise(console: Console, exercise: ExerciseResult, width: int) -> None:
@@ -90,15 +112,21 @@ def _show_exercise(console: Console, exercise: ExerciseResult, width: int) -> No
     if exercise.lent:
         lines.append(_prose(lent_note(exercise), "dim"))
     for line in lines:
-        # The bar keeps a wrapped line from starting with "::", which a CI runner would take for a command.
-        for part in line.wrap(console, max(console.width - 4, 20)):
-            console.print(Text.assemble(("  │ ", "dim"), part))
+        _show_indented(console, line)
+
+
+def _show_indented(console: Console, line: Text) -> None:
+    """The bar keeps a wrapped line from starting with "::", which a CI runner would take for a command."""
+    for part in line.wrap(console, max(console.width - 4, 20)):
+        console.print(Text.assemble(("  │ ", "dim"), part))
 
 
 def _values(whose: str, grid: Grid) -> Text:
     entries = [entry for row in grid.rows for entry in row]
     shown = " ".join(entries[:5]) + " …" * (len(entries) > 5 or grid.cropped)
-    return Text(f"{grid.name} {whose + ':':<9} {grid.description}{'  ' + shown if shown else ''}", "dim")
+    return Text(
+        f"{one_line(grid.name)} {whose + ':':<9} {one_line(grid.description)}  {one_line(shown)}".rstrip(), "dim"
+    )
 
 
 def _table(headings: Sequence[str], *rows: Sequence[str]) -> Padding:

@@ -1,6 +1,7 @@
 """Wording and cleaning that every kind of report shares."""
 
 import re
+from collections.abc import Sequence
 
 from grader.results import ExerciseResult, Finding, Result
 
@@ -21,8 +22,24 @@ def points(value: float | None) -> str:
     return "" if value is None else f"{value:g}"
 
 
+def some(names: Sequence[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if names[5:] else "")
+
+
 def status_words(status: str) -> str:
     return "raised an error" if status == "raised" else status.replace("_", " ")
+
+
+def summary(result: Result) -> str:
+    """Where the points went."""
+    reasons = [exercise.name for exercise in result.exercises if exercise.status != "passed"]
+    if result.status != "graded":
+        reasons.append(result.status)
+    if result.lateness and result.lateness.days != 0:
+        reasons.append(f"late (-{points(result.lateness.penalty)})" if result.lateness.penalty else "late")
+    if result.override:
+        reasons.append(f"overridden (automatic: {points(result.automatic_score) or 'none'})")
+    return ", ".join(reasons)
 
 
 def lent_note(exercise: ExerciseResult) -> str:

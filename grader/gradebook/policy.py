@@ -1,0 +1,115 @@
+"""Reads `marks.toml`: due dates, late penalties, extensions, overrides and comments."""
+
+import tomllib
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from datetime import date, datetime, time, tzinfo
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import msgspec
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from grader.errors import Refusal
+from grader.gradebook.sheet import read_text
+
+MARKS_FILE = "marks.toml"
+FORMAT = 1
+Percent = Annotated[float, Meta(ge=0, le=100)]
+
+
+class Exceptions(Struct, frozen=True, forbid_unknown_fields=True):
+    """One student's, for one assignment."""
+
+    due: Any = None
+    submitted: Any = None
+    score: Annotated[float, Meta(ge=0)] | None = None
+    reason: str = ""
+    digest: str = ""
+    comment: str = ""
+
+
+class Terms(Struct, frozen=True, forbid_unknown_fields=True):
+    """One assignment's. Penalties are percentages of its points."""
+
+    due: Any = None
+    late_penalty: Percent = 0
+    late_penalty_per_day: Percent = 0
+    max_late_penalty: Percent = 100
+    students: dict[str, Any] = {}  # Of Exceptions, converted one by one so that a message can name the student.
+
+
+class _Settings(Struct, forbid_unknown_fields=True):
+    format: int = FORMAT
+    timezone: str = ""
+
+
+@dataclass(frozen=True)
+class Policy:
+    path: Path
+    zone: tzinfo | None = None
+    terms: dict[str, Terms] = field(default_factory=dict)
+
+    def place(self, assignment: str, student: str | None = None) -> str:
+        return f"{self.path}, [{assignment}{'' if student is None else f'.students.{student!r}'}]"
+
+
+Table = TypeVar("Table", Terms, Exceptions)
+
+
+def read_policy(course: Path, assignments: Collection[str]) -> Policy:
+    path = course / MARKS_FILE
+    if not path.exists():
+        return Policy(path)
+    try:
+        document = tomllib.loads(read_text(path)[0])
+        if document.get("format", FORMAT) != FORMAT:
+            raise Refusal(f"{path} has format {document['format']!r}, and this grader reads {FORMAT}. Upgrade it.")
+        tables = {key: value for key, value in document.items() if isinstance(value, dict | list)}
+        settings = msgspec.convert({key: document[key] for key in document.keys() - tables.keys()}, _Settings)
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+        raise Refusal(f"{path}: {error}") from None
+    try:
+        policy = Policy(path, ZoneInfo(settings.timezone) if settings.timezone else None)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise Refusal(
+            f'{path}: the timezone {settings.timezone!r} is not known. Name one like "Europe/Paris".'
+        ) from None
+    for name, table in tables.items():
+        if name not in assignments:
+            raise Refusal(f"{policy.place(name)}: there is no such assignment. There are: {', '.join(assignments)}.")
+        terms = _convert(table, Terms, policy.place(name), policy.zone)
+        students = {key: _exceptions(own, policy.place(name, key), policy.zone) for key, own in terms.students.items()}
+        policy.terms[name] = replace(terms, students=students)
+    return policy
+
+
+def _exceptions(table: object, place: str, zone: tzinfo | None) -> Exceptions:
+    exceptions = _convert(table, Exceptions, place, zone)
+    if (exceptions.score is None) == bool(exceptions.reason.strip()):
+        raise Refusal(f"{place}: an override needs both a `score` and a `reason`.")
+    return exceptions
+
+
+def _convert(table: object, kind: type[Table], place: str, zone: tzinfo | None) -> Table:
+    try:
+        converted = msgspec.convert(table, kind)
+    except msgspec.ValidationError as error:
+        known = f" It takes: {', '.join(kind.__struct_fields__)}." if "unknown field" in str(error) else ""
+        raise Refusal(f"{place}: {str(error).replace('$.', '')}.{known}") from None
+    times = {key: value for key in ("due", "submitted") if (value := getattr(converted, key, None)) is not None}
+    return replace(converted, **{key: _moment(value, f"{place}: `{key}`", zone) for key, value in times.items()})
+
+
+def _moment(value: object, place: str, zone: tzinfo | None) -> datetime:
+    """A day on its own means its last minute."""
+    try:
+        text = str(value) if isinstance(value, str | date) else ""
+        moment = datetime.fromisoformat(text) if text[10:] else datetime.combine(date.fromisoformat(text), time(23, 59))
+    except ValueError:
+        raise Refusal(f"{place} is {str(value)!r}, which is not a time. Write it like 2027-01-15 23:59:00.") from None
+    if not (moment.tzinfo or zone):
+        raise Refusal(f'{place} has no time zone. Start the file with a line like timezone = "Europe/Paris".')
+    return moment.replace(tzinfo=moment.tzinfo or zone)

@@ -1,0 +1,105 @@
+"""A CSV file however a spreadsheet saved it, and the same file again with some cells changed."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from grader.errors import Refusal
+
+_SEPARATORS = ",;\t|"
+_MAX_TITLE_ROWS = 30
+
+
+@dataclass(frozen=True)
+class Sheet:
+    path: Path
+    rows: list[list[str]]  # All of them, as they were.
+    header: int
+    separator: str
+    newline: str
+    encoding: str
+
+    @property
+    def headings(self) -> list[str]:
+        return [cell.strip() for cell in self.rows[self.header]]
+
+    @property
+    def body(self) -> list[int]:
+        """The rows below the header, less empty ones and repeats of the header."""
+        below = enumerate(self.rows[self.header + 1 :], self.header + 1)
+        return [number for number, row in below if "".join(row).strip() and row != self.rows[self.header]]
+
+    def columns(self, wanted: Collection[str]) -> list[int]:
+        return [column for column, heading in enumerate(self.headings) if squashed(heading) in wanted]
+
+    def cell(self, row: int, column: int | None) -> str:
+        cells = self.rows[row]
+        return "" if column is None or column >= len(cells) else " ".join(cells[column].split())
+
+    def refusal(self, row: int, message: str) -> Refusal:
+        return Refusal(f"{self.path}, row {row + 1}: {message}")
+
+    def with_cells(self, column: int, cells: dict[int, str]) -> bytes:
+        text = io.StringIO()
+        writer = csv.writer(text, delimiter=self.separator, lineterminator=self.newline)
+        for number, row in enumerate(self.rows):
+            if number in cells:
+                row = [*row[:column], *[""] * (column - len(row)), cells[number], *row[column + 1 :]]
+            writer.writerow(row)
+        return text.getvalue().encode(self.encoding)
+
+
+def read_sheet(path: Path, known: Collection[str]) -> Sheet:
+    """The separator and the header are those that give a row with most `known` headings, and then most cells."""
+    text, encoding = read_text(path)
+
+    def merit(sheet: Sheet) -> tuple[int, int]:
+        return len(sheet.columns(known)), sum(map(bool, sheet.headings))
+
+    newline = "\r\n" if "\r\n" in text else "\n"
+    try:
+        tables = {mark: list(csv.reader(io.StringIO(text, newline=""), delimiter=mark)) for mark in _SEPARATORS}
+    except csv.Error as error:
+        raise Refusal(f"{path} cannot be read as CSV: {error}.") from None
+    readings = [
+        Sheet(path, rows, header, separator, newline, encoding)
+        for separator, rows in tables.items()
+        for header in range(min(len(rows), _MAX_TITLE_ROWS))
+    ]
+    if not text.strip():
+        raise Refusal(f"{path} is empty.")
+    sheet = max(readings, key=merit)
+    for row in sheet.body:
+        if "".join(sheet.rows[row][len(sheet.headings) :]).strip():
+            raise sheet.refusal(
+                row, f"it has more cells than the header. Put quotes around a cell with {sheet.separator!r} in it."
+            )
+    return sheet
+
+
+def read_text(path: Path) -> tuple[str, str]:
+    """The text, and the encoding that writes it back as it was."""
+    from charset_normalizer import from_bytes
+
+    content = path.read_bytes()
+    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise Refusal(f"{path} is a workbook. Save it as CSV.")
+    # Left to choose among all encodings, it takes a short list of Western names for Baltic or Central European.
+    found = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if found is None:
+        raise Refusal(f"{path} is not text in a known encoding. Save it as UTF-8.")
+    return str(found), "utf_8_sig" if found.bom and found.encoding == "utf_8" else found.encoding
+
+
+def words(text: str) -> list[str]:
+    """Without case, accents or punctuation."""
+    bare = "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))
+    return re.findall(r"[^\W_]+", bare)
+
+
+def squashed(text: str) -> str:
+    return "".join(words(text))

@@ -1,0 +1,96 @@
+"""A job summary and line annotations, under GitHub Actions. A student's text is neither a command nor Markdown."""
+
+import html
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import islice
+from pathlib import Path
+
+from grader.report.text import one_line, points
+from grader.results import Finding, Result
+
+MAX_ANNOTATIONS = 50  # GitHub shows no more for a job.
+MAX_SUMMARY = 900_000  # Past 1 MiB, GitHub drops the whole summary.
+
+
+@contextmanager
+def reporting(results: Sequence[Result], roots: Sequence[Path] = ()) -> Iterator[None]:
+    """The runner obeys no command that is printed inside the block. `roots` are the folders that sources are in."""
+    if os.environ.get("GITHUB_ACTIONS") != "true":
+        yield
+        return
+    token = os.urandom(16).hex()
+    print(f"::stop-commands::{token}", flush=True)
+    try:
+        yield
+    finally:
+        print(f"::{token}::", flush=True)
+    for annotation in islice(_annotations(results, roots), MAX_ANNOTATIONS):
+        print(annotation)
+    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+        with Path(summary).open("a", encoding="utf-8") as file:
+            file.write(_summary(results, MAX_SUMMARY - file.tell()))
+
+
+def _annotations(results: Sequence[Result], roots: Sequence[Path]) -> Iterator[str]:
+    for result in results:
+        for title, finding in _problems(result):
+            paths = (root / (finding.file or result.source) for root in [*roots, Path()])
+            path = next((path for path in paths if os.path.isfile(path)), None)  # noqa: PTH113  # Path's can raise.
+            properties = {"title": f"{result.who}: {title}"}
+            if path:
+                workspace = os.environ.get("GITHUB_WORKSPACE", ".")
+                properties |= {"file": os.path.relpath(path, workspace), "line": str(_line_in(path, finding) or 1)}
+            listed = ",".join(f"{key}={_escaped(value, '%:,')}" for key, value in properties.items())
+            yield f"::{'notice' if finding.advice else 'error'} {listed}::{_escaped(_sentence(finding), '%')}"
+
+
+def _line_in(path: Path, finding: Finding) -> int | None:
+    """GitHub counts the lines of a notebook's JSON, where Jupyter gives each line of a cell its own."""
+    if finding.cell is None or finding.line is None:
+        return finding.line
+    with suppress(OSError, IndexError, ValueError):
+        lines = path.read_bytes().splitlines()
+        starts = [number for number, line in enumerate(lines) if re.match(rb'\s*"source": ', line)]
+        number = starts[finding.cell - 1] + finding.line
+        if (finding.code or "").strip() in str(json.loads(lines[number].rstrip(b","))):
+            return number + 1
+    return None
+
+
+def _summary(results: Sequence[Result], room: int) -> str:
+    """One block of HTML with no empty line, inside which Markdown is not read."""
+    rows: list[str] = []
+    for result in results:
+        problems = [f"{_code(title)} {_code(_sentence(finding))}" for title, finding in _problems(result)]
+        score = result.status if result.score is None else f"{points(result.score)} / {points(result.max_score)}"
+        cells = [_code(result.who), _code(result.assignment or ""), score, "<br>".join(problems[:12]) or "✓"]
+        row = f"<tr><td>{'</td><td>'.join(cells)}</td></tr>\n"
+        if (room := room - len(row.encode())) < 0:
+            rows.append(f'<tr><td colspan="4">And {len(results) - len(rows)} more.</td></tr>\n')
+            break
+        rows.append(row)
+    headings = "<tr><th>Student</th><th>Assignment</th><th>Score</th><th>Findings</th></tr>"
+    return f"<table>\n{headings}\n{''.join(rows)}</table>\n\n"
+
+
+def _problems(result: Result) -> Iterator[tuple[str, Finding]]:
+    if result.status != "graded":
+        yield result.status, Finding(result.message or "")
+    yield from ((exercise.name, finding) for exercise in result.exercises for finding in exercise.findings)
+
+
+def _sentence(finding: Finding) -> str:
+    return f"{finding.place}: {finding.message}" if finding.place else finding.message
+
+
+def _code(text: str) -> str:
+    """Outside <code>, GitHub would still make links, mentions and emoji of it."""
+    return f"<code>{html.escape(one_line(text)[:500])}</code>"
+
+
+def _escaped(text: str, special: str) -> str:
+    return "".join(f"%{ord(character):02X}" if character in special else character for character in one_line(text))
