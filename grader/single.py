@@ -22,13 +22,13 @@ def grade_path(
         from grader.course.find import find_course
         from grader.course.load import Course
         from grader.grade import Grader
-        from grader.intake.contents import read_contents
+        from grader.intake.contents import read_submission
         from grader.intake.submissions import one_submission
         from grader.results import Result
 
         rubrics, submission = Course(find_course(course)).rubrics(assignment), one_submission(path)
         try:
-            contents = read_contents(submission)
+            contents = read_submission(submission)
             with Grader(rubrics, Unconfined() if sandbox.level == "none" else sandbox, full=full) as grader:
                 results = grader.grade(contents)
         except Unreadable as error:

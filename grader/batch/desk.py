@@ -13,7 +13,7 @@ from grader.batch.cache import Cache, content_digest, digest
 from grader.course.load import Course
 from grader.errors import Unreadable
 from grader.grade import Grader
-from grader.intake.contents import read_contents, source_of
+from grader.intake.contents import read_submission, source_of
 from grader.intake.records import Submission
 from grader.judge.rubric import Rubric
 from grader.report.folder import ReportsFolder, with_automatic_score
@@ -79,7 +79,7 @@ class Desk:
     def process(self, submission: Submission, grade: Grade) -> list[Result]:
         """The automatic marks, less what only their pages need."""
         try:
-            contents = read_contents(submission)
+            contents = read_submission(submission)
             return [self._draft(submission, result, contents) for result in self._cached(contents, grade)]
         except Unreadable as error:
             return [self._labelled(submission, Result(status="unreadable", message=str(error)))]

@@ -41,7 +41,12 @@ def is_reports_folder(path: Path) -> bool:
     )
 
 
-def read_contents(submission: Submission) -> dict[str, bytes]:
+def read_contents(path: Path, source: str) -> dict[str, bytes]:
+    """For one file, folder or zip. The names start with `source`."""
+    return read_submission(Submission("", source, path))
+
+
+def read_submission(submission: Submission) -> dict[str, bytes]:
     """The files that may hold code, by name. With none, the start of one that does not."""
     if submission.path.is_symlink():
         raise Unreadable("This is a link, and links are not followed. Hand in the file itself.")
@@ -55,7 +60,7 @@ def read_contents(submission: Submission) -> dict[str, bytes]:
 
 
 def source_of(name: str, submission: Submission) -> str:
-    """Where the file that `read_contents` calls `name` really is."""
+    """Where the file that `read_submission` calls `name` really is."""
     for upload in sorted(submission.uploads, key=lambda upload: -len(upload.name)):
         if f"{name}/".startswith(f"{upload.name}/"):
             return upload.source + name.removeprefix(upload.name)
