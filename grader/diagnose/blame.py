@@ -19,11 +19,18 @@ def find_blame(inquiry: Inquiry, trace: Trace | None, wanted: frozenset[str]) ->
     """A line that accounts for some of the `wanted` results."""
     blame = None
     with suppress(Stopped):
-        blame = blame_by_planting(inquiry, trace, wanted) if trace else None
+        blame = blame_by_planting(inquiry, trace, wanted, long_shots=False) if trace else None
         if blame is None:
-            blame = editing.first_that_mends(inquiry, editing.likely_edits(inquiry, trace), wanted)
+            likely, unlikely = editing.all_edits(inquiry, trace)
+            blame = (
+                editing.first_that_mends(inquiry, likely, wanted)
+                or (trace and blame_by_planting(inquiry, trace, wanted, long_shots=True))
+                or editing.first_that_mends(inquiry, unlikely, wanted)
+            )
         elif blame.explains != wanted:
-            blame = editing.first_that_mends(inquiry, editing.moves(inquiry), wanted, wholly=True) or blame
+            moved = editing.first_that_mends(inquiry, editing.moves(inquiry), wanted, wholly=True)
+            other = moved or (trace and blame_by_planting(inquiry, trace, wanted, long_shots=True))
+            blame = other if other and other.explains > blame.explains else blame
     return blame or _only_line(inquiry, wanted)
 
 

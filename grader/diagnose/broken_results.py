@@ -104,14 +104,18 @@ def _line_of_key(inquiry: Inquiry, function: Statement, key: str) -> int | None:
     wanted = {leaf.path[-1] for leaf in leaves if leaf.path and leaf.path[:-1] in parents}
     holders = []
     for node in function.nodes:
-        lines = {}
+        entries = []
         if isinstance(node, ast.Dict):
-            lines = {str(entry.value): entry.lineno for entry in node.keys if isinstance(entry, ast.Constant)}
+            entries = [(str(entry.value), entry.lineno) for entry in node.keys if isinstance(entry, ast.Constant)]
         elif isinstance(node, ast.Call) and getattr(node.func, "id", "") == "dict":
-            lines = {keyword.arg or "": keyword.lineno for keyword in node.keywords}
-        strays = {name.lower(): line for name, line in lines.items() if name not in wanted}
-        if key not in lines and (near := difflib.get_close_matches(key.lower(), strays, 1, 0.7)):
+            entries = [(keyword.arg or "", keyword.lineno) for keyword in node.keywords]
+        names = [name for name, _ in entries]
+        if key in names:
+            continue
+        strays = {name.lower(): line for name, line in entries if name not in wanted}
+        if near := difflib.get_close_matches(key.lower(), strays, 1, 0.7):
             return strays[near[0]]
-        if key not in lines and wanted & lines.keys():
+        # With a key too many, or one given twice, an edit can tell which line is meant.
+        if wanted & {*names} and not strays and len(names) == len({*names}):
             holders.append(getattr(node, "lineno", None))
     return holders[0] if len(holders) == 1 else None

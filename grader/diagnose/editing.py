@@ -12,7 +12,7 @@ from grader.extract.parse import UNPARSABLE
 from grader.extract.program import Part
 from grader.judge.compare import leaves_of
 
-MAX_EDITS = 400
+MAX_EDITS = 300
 MAX_EDITS_OF_SLOW_CODE = 10
 MAX_EDITS_FOR_A_HINT = 40
 _HINTS: dict[Kind, str] = {
@@ -63,8 +63,8 @@ def edits_of_line(inquiry: Inquiry, part: Part, line: int) -> Edits:
     return islice(_edits(inquiry, [(part, statement) for statement in begun[-1:]]), MAX_EDITS_FOR_A_HINT)
 
 
-def likely_edits(inquiry: Inquiry, trace: Trace | None) -> Edits:
-    """Loop headers and layout first, then the other statements, by how doubtful their values are."""
+def all_edits(inquiry: Inquiry, trace: Trace | None) -> tuple[Edits, Edits]:
+    """The likely ones, of loop headers, layout and doubtful statements, and then those of the other statements."""
     tiers: list[list[tuple[Part, ast.stmt]]] = [[], [], [], []]
     for part, tree in inquiry.trees.items():
         read = {node.id for node in part.statement.nodes if isinstance(node, ast.Name) and type(node.ctx) is ast.Load}
@@ -77,10 +77,11 @@ def likely_edits(inquiry: Inquiry, trace: Trace | None) -> Edits:
             elif not values or is_unused or any(value.is_doubtful and not value.strays for value in values):
                 tier = 1
             else:
-                tier = 3 if all(value.state == "right" and not value.strays for value in values) else 2
+                tier = 3 if all(value.state in ("right", "blank") and not value.strays for value in values) else 2
             tiers[tier].append((part, statement))
-    edits = chain(_edits(inquiry, tiers[0]), moves(inquiry), *(_edits(inquiry, tier) for tier in tiers[1:]))
-    return islice(edits, MAX_EDITS_OF_SLOW_CODE if trace and trace.overflowed else MAX_EDITS)
+    headers, doubtful, unsure, right = (_edits(inquiry, tier) for tier in tiers)
+    limit = MAX_EDITS_OF_SLOW_CODE if trace and trace.overflowed else MAX_EDITS
+    return islice(chain(headers, moves(inquiry), doubtful), limit), islice(chain(unsure, right), limit // 2)
 
 
 def _edits(inquiry: Inquiry, statements: list[tuple[Part, ast.stmt]]) -> Iterator[tuple[Part, Edit]]:

@@ -168,6 +168,7 @@ def _call_replacements(node: ast.Call, words: Vocabulary) -> Iterator[tuple[Kind
     name = getattr(node.func, "attr", getattr(node.func, "id", ""))
     if name == "range" and node.args:
         *rest, last = node.args
+        yield from (("bounds", _but(node, args=[ast.Name(name, ast.Load())])) for name in words.parameters)
         for operator in (ast.Add(), ast.Sub()):
             yield "bounds", _but(node, args=[*rest, ast.BinOp(last, operator, ast.Constant(1))])
         yield from (("bounds", _but(node, args=[argument])) for argument in node.args[: 2 * len(rest)])

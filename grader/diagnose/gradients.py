@@ -10,6 +10,7 @@ from grader.diagnose.student import StudentFunctions, Unusable
 from grader.judge.bench import Setup
 from grader.judge.compare import close, listed
 from grader.judge.gradient import differentiated, slope_along
+from grader.sandbox.session import Stopped
 from grader.sandbox.wire import WireError
 
 
@@ -56,7 +57,7 @@ def _agrees_with_own_cost(inquiry: Inquiry, names: list[str]) -> bool:
     if exercise.cost is None:
         return False
     student = StudentFunctions(bench, {exercise.name: inquiry.verdict.setup}, inquiry.limits)
-    with suppress(Unusable, WireError, LookupError, TypeError, ValueError), np.errstate(all="ignore"):
+    with suppress(Stopped, Unusable, WireError, LookupError, TypeError, ValueError), np.errstate(all="ignore"):
         values = bench.trials(exercise, Setup(feed="own"), [case])[0].values if case.feeds else inquiry.trial.values
         parameters = dict(differentiated(case.leaves, case.arguments))
         cost = partial(exercise.cost, student)

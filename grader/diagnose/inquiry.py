@@ -1,8 +1,9 @@
 """One failed exercise, and the experiments that can be run on it. They use public cases only."""
 
 import ast
+import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -17,8 +18,10 @@ from grader.judge.marking import Verdict
 from grader.judge.rubric import Case, Exercise
 from grader.results import Finding
 from grader.sandbox.messages import Call, Limits, Outcome
+from grader.sandbox.session import Stopped
 
 EXPERIMENT_SECONDS = 1.0
+INQUIRY_SECONDS = 15.0  # Only a backstop: experiments are limited by their number, so that findings repeat.
 ENOUGH_FOR_STATISTICS = 500
 
 
@@ -42,6 +45,7 @@ class Inquiry:
     verdict: Verdict
     trial: Trial  # The failure to explain.
     verdicts: Mapping[str, Verdict]
+    started: float = field(default_factory=time.monotonic)
 
     @cached_property
     def parts(self) -> list[Part]:
@@ -61,12 +65,15 @@ class Inquiry:
 
     @property
     def limits(self) -> Limits:
-        return replace(self.bench.rubric.limits, cpu_seconds=EXPERIMENT_SECONDS)
+        return replace(self.bench.rubric.limits, cpu_seconds=EXPERIMENT_SECONDS, wall_seconds=INQUIRY_SECONDS)
 
     def call(self, case: Case | None = None, **changes: Any) -> Call:
         return replace(self.bench.call(case or self.trial.case, self.verdict.setup), **changes)
 
     def run(self, calls: list[Call], **options: Any) -> list[Outcome]:
+        if time.monotonic() - self.started > INQUIRY_SECONDS:
+            self.bench.ran_out_of_time = True
+            raise Stopped("wall")
         return self.bench.run(self.verdict.exercise, self.verdict.setup, calls, self.limits, **options)
 
     def wrong_after(self, outcome: Outcome, case: Case | None = None, **options: Any) -> frozenset[str]:

@@ -15,12 +15,12 @@ MAX_PLANTS = 60
 BATCH = 12
 
 
-def blame_by_planting(inquiry: Inquiry, trace: Trace, wanted: frozenset[str]) -> Blame | None:
+def blame_by_planting(inquiry: Inquiry, trace: Trace, wanted: frozenset[str], long_shots: bool) -> Blame | None:
     """Suspects are tried from the most likely on. A later one wins only by explaining more."""
     best: Blame | None = None
-    for suspect, scales in islice(_suspects(inquiry, trace), 1 if trace.overflowed else None):
+    for suspect, scales in islice(_suspects(inquiry, trace, long_shots), 1 if trace.overflowed else None):
         site, in_loop = suspect.site, len(suspect.series.encoded) > 1
-        plants = islice(_plants(suspect, trace, scales), MAX_PLANTS)
+        plants = islice(_plants(suspect, trace, scales), 1 if trace.overflowed else MAX_PLANTS)
         size = 1  # The first candidate is by far the likeliest.
         while batch := list(islice(plants, size)):
             size, calls = BATCH, [inquiry.call(plants={site.number: [*plant.encoded]}) for plant in batch]
@@ -36,11 +36,11 @@ def blame_by_planting(inquiry: Inquiry, trace: Trace, wanted: frozenset[str]) ->
     return best
 
 
-def _suspects(inquiry: Inquiry, trace: Trace) -> Iterator[tuple[Observed, list[float]]]:
+def _suspects(inquiry: Inquiry, trace: Trace, long_shots: bool) -> Iterator[tuple[Observed, list[float]]]:
     """Values that are not right and whose inputs are, each with the factors to try on what is planted there.
 
     A factor lets a plant fit a solution that divides by m early. But it would also let a right line make up for a
-    wrong one, so a value that is itself a multiple of the reference's gets factors only as a last resort.
+    wrong one, so a value that is itself a multiple of the reference's gets factors only as a long shot.
     """
     right = {leaf.name for leaf in inquiry.trial.case.leaves} - inquiry.wrong
     results = {observed.site.name: observed for observed in trace.observed if observed.site.name in right}.values()
@@ -50,16 +50,16 @@ def _suspects(inquiry: Inquiry, trace: Trace) -> Iterator[tuple[Observed, list[f
         return not any(
             source.is_doubtful
             and source not in innocent
-            and not _is_blank(source, trace)
             and not (source.strays and source.until > suspect.time)  # In a loop, it was still right at the time.
             and (source.site.part, source.site.statement_line) != (suspect.site.part, suspect.site.statement_line)
             for source in trace.sources(suspect)
         )
 
-    wrong = (o for o in trace.observed if o.state != "right" and not o.strays and not _is_blank(o, trace))
+    wrong = (o for o in trace.observed if o.state not in ("right", "blank") and not o.strays)
     suspects = list(filter(has_right_inputs, wrong))
-    yield from ((o, trace.scales if o.is_doubtful else []) for o in suspects if o.is_doubtful or o.namesakes)
-    yield from ((o, trace.scales) for o in reversed(suspects) if not o.is_doubtful)
+    if long_shots:
+        return ((o, trace.scales) for o in reversed(suspects) if not o.is_doubtful)
+    return ((o, trace.scales if o.is_doubtful else []) for o in suspects if o.is_doubtful or o.namesakes)
 
 
 def _plants(suspect: Observed, trace: Trace, scales: list[float]) -> Iterator[Series]:
@@ -75,19 +75,6 @@ def _plants(suspect: Observed, trace: Trace, scales: list[float]) -> Iterator[Se
         for series in (series for series in distinct if series.size and series.size == own.size):
             for scale in scales:
                 yield Series("", tuple(wire.encode(series.at(i) * scale) for i in range(len(series.encoded))))
-
-
-def _is_blank(observed: Observed, trace: Trace) -> bool:
-    """An array of zeros, or an empty list, that later lines fill in. Planting the answer there proves nothing."""
-    value, site = observed.series.first, observed.site
-    if isinstance(value, list | dict):
-        return not value
-    if observed.series.size is None or np.any(value):
-        return False
-    is_filled = any(
-        later.part is site.part and later.writes & site.writes for later in trace.tapped.sites[site.number + 1 :]
-    )
-    return is_filled and all(np.shape(value) == np.shape(other.first) for other in observed.namesakes)
 
 
 def _first_difference(name: str, unpacked: tuple[str, ...], actual: Any, expected: Any) -> tuple[str, Any, Any]:

@@ -153,7 +153,9 @@ def _factor(pairs: list[Pair]) -> Relation | None:
                 f"is divided by `{name}` = {value:g} instead of by the number of examples, m = {quantities[0]['m']:g}"
             )
             return Relation("is averaged over the wrong axis", text + sign, "Examples are columns.")
-    if (len(pairs) > 1 or pairs[0].expected.size > 2) and equals(lambda _: abs(ratios[0])):
+    # On one case alone, any two numbers have a ratio. It means something only if it is a round one.
+    is_round = any(close(value, round(value)) for value in (ratios[0], 1 / ratios[0]))
+    if (len(pairs) > 1 or is_round) and equals(lambda _: abs(ratios[0])):
         if close(abs(ratios[0]), 1 / math.log(2)) or close(abs(ratios[0]), 1 / math.log(10)):
             return Relation("uses the wrong logarithm", f"is {ratios[0]:.4g} times the right value", _BASE)
         return Relation(f"is {ratios[0]:.4g} times the right value", f"is {ratios[0]:.4g} times the right value")

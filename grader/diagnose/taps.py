@@ -98,7 +98,7 @@ class _Tapper(ast.NodeTransformer):
     def _operations(self, node: ast.expr) -> ast.expr:
         def tapped(inner: ast.expr) -> ast.expr:
             is_operation = isinstance(inner, ast.BinOp | ast.UnaryOp | ast.Call | ast.Subscript | ast.Compare)
-            return self._tap(self._operations(inner), "", frozenset()) if is_operation else inner
+            return self._tap(self._operations(inner), _name_of(inner), frozenset()) if is_operation else inner
 
         for field in ("left", "right", "operand"):
             if hasattr(node, field):

@@ -19,8 +19,13 @@ from grader.sandbox.messages import Call, Outcome, Run
 from grader.sandbox.session import Stopped
 from grader.sandbox.watching import MAX_TRACED
 
-# "scaled" differs from a reference value by a sign or by m, as it may in a solution that is arranged differently.
-State = Literal["right", "known", "scaled", "unknown"]
+State = Literal[
+    "right",  # The reference has this value under this name.
+    "known",  # The reference has it too, as a step on the way.
+    "scaled",  # It is off by a sign or by m, as it may be in a right solution that is arranged differently.
+    "blank",  # Zeros, or an empty list, that later lines fill in. Planting the answer there would prove nothing.
+    "wrong",
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +68,7 @@ class Observed:
     @property
     def is_doubtful(self) -> bool:
         """Whether a value that was computed from this one may be wrong through no fault of its own."""
-        return self.strays or self.state == "unknown" or (self.state == "known" and bool(self.namesakes))
+        return self.strays or self.state == "wrong"
 
 
 class Trace:
@@ -74,9 +79,10 @@ class Trace:
         self.tapped = Tapped(inquiry.bench.program, inquiry.parts)
         (outcome,) = inquiry.run([inquiry.call()], patches=self.tapped.patches, trace=True)
         self.overflowed = len(outcome.trace) >= MAX_TRACED
+        self.arguments = case.arguments
         self.cut_short = outcome.raised is not None
         self.observed = [
-            self._judge(site, series, times) for site, series, times in _series(outcome, self.tapped.sites)
+            self._observe(site, series, times) for site, series, times in _series(outcome, self.tapped.sites)
         ]
 
     def sources(self, observed: Observed) -> list[Observed]:
@@ -94,19 +100,37 @@ class Trace:
                 wanted |= {(site.part, name) for name in site.reads}
         return found
 
-    def _judge(self, site: Site, series: Series, times: list[int]) -> Observed:
+    def _observe(self, site: Site, series: Series, times: list[int]) -> Observed:
         namesakes = [other for other in self.reference if site.name and other.name == site.name]
         alike = [other for other in self.reference if other.size == series.size]
-        pools: dict[State, list[Series]] = {"right": namesakes, "known": alike}
-        for state, pool in pools.items():
-            if matches := [other for other in pool if close(series.first, other.first)]:
-                whole = (m for m in matches if len(m.encoded) in (1, len(series.encoded)))
-                strays = not (self.cut_short or any(close(series.last, match.last) for match in whole))
-                return Observed(site, series, times[0], times[-1], state, namesakes, strays)
-        factors = [*self.scales, *(1 / scale for scale in self.scales[1:])] if series.size else []
-        numeric = [other.first for other in namesakes or alike if other.size]
-        scaled = any(close(series.first, value * factor) for value in numeric for factor in factors)
-        return Observed(site, series, times[0], times[-1], "scaled" if scaled else "unknown", namesakes, False)
+        own = [other for other in namesakes if close(series.first, other.first)]
+        matches = own or [other for other in alike if close(series.first, other.first)]
+        state: State
+        if own:
+            state = "right"
+        elif self._is_blank(site, series, namesakes):
+            state, matches = "blank", []
+        elif matches and not (namesakes and any(match.name for match in matches)):
+            state = "known"
+        elif not matches and self._is_multiple(series, namesakes or alike):
+            state = "scaled"
+        else:
+            state, matches = "wrong", []
+        whole = (match for match in matches if len(match.encoded) in (1, len(series.encoded)))
+        strays = bool(matches) and not (self.cut_short or any(close(series.last, match.last) for match in whole))
+        return Observed(site, series, times[0], times[-1], state, namesakes, strays)
+
+    def _is_multiple(self, series: Series, others: list[Series]) -> bool:
+        factors = [*self.scales, *(1 / scale for scale in self.scales[1:])]
+        return any(close(series.first, other.first * factor) for other in others if other.size for factor in factors)
+
+    def _is_blank(self, site: Site, series: Series, namesakes: list[Series]) -> bool:
+        if isinstance(series.first, list | dict):
+            return not series.first
+        if series.size is None or np.any(series.first) or site.name in self.arguments or site.name not in site.writes:
+            return False
+        is_filled = any(s.part is site.part and s.writes & site.writes for s in self.tapped.sites[site.number + 1 :])
+        return is_filled and all(np.shape(series.first) == np.shape(other.first) for other in namesakes)
 
 
 def trace_of(inquiry: Inquiry) -> Trace | None:

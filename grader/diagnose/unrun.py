@@ -30,7 +30,7 @@ def not_in_code(script: Script, name: str) -> Finding | None:
         if found := re.search(rf"^(.*?)\bdef +{name} *\(", cell.text, re.MULTILINE):
             line = cell.text.count("\n", 0, found.start()) + 1
             if not cell.is_code:
-                kind, where = "in a Markdown cell", "in a Markdown or raw cell. Make it a code cell"
+                kind, where = "in a Markdown cell", "in a Markdown cell, where it cannot run. Make it a code cell"
             elif "#" in found[1]:
                 kind, where = "commented out", "commented out"
             else:

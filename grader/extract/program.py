@@ -17,7 +17,7 @@ from grader.extract.files import Files
 from grader.extract.parse import UNPARSABLE, Broken
 from grader.extract.resolve import Resolver, accepts, is_variable
 from grader.extract.script import STAR, Function, Import, Script, Statement
-from grader.sandbox.messages import Limits, Open, Step
+from grader.sandbox.messages import Limits, Open, Signature, Step
 from grader.sandbox.runner import MAIN
 from grader.sandbox.watching import CELL_PREFIX
 
@@ -50,9 +50,7 @@ class Part:
 
 
 class Program:
-    """`graded` gives, for each exercise, the numbers of arguments that its function may take."""
-
-    def __init__(self, files: Files, main: str, graded: Mapping[str, range], provided: Provided) -> None:
+    def __init__(self, files: Files, main: str, graded: Mapping[str, Signature], provided: Provided) -> None:
         self.files, self.graded, self.provided = files, graded, provided
         self.main = files.script(main)
         self._cell_names: dict[Cell, str] = {}

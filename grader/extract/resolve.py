@@ -8,14 +8,13 @@ from functools import cached_property
 
 from grader.extract.parse import Broken
 from grader.extract.script import Definition, Function, Import, Script, Statement
+from grader.sandbox.messages import Signature
 
 _LOADS_DATA = re.compile(r"(load|read|fetch)(_\w+)?|open|input|File|imread|loadtxt|loadmat|genfromtxt|fromfile|fit")
 
 
 class Resolver:
-    """`graded` gives the fewest and the most arguments that each exercise is called with."""
-
-    def __init__(self, script: Script, graded: Mapping[str, range]) -> None:
+    def __init__(self, script: Script, graded: Mapping[str, Signature]) -> None:
         self.script, self.graded = script, graded
         self._known: dict[str, list[Statement]] = {}
 
@@ -97,13 +96,15 @@ def is_variable(statement: Statement) -> bool:
     return not isinstance(statement.node, Definition | Import)
 
 
-def accepts(statement: Statement, counts: range) -> bool:
-    """False only for a function that surely cannot take any such number of arguments."""
+def accepts(statement: Statement, signature: Signature) -> bool:
+    """False only for a function that surely is not meant for these arguments. It may ask for one spare."""
     function = getattr(statement.node, "value", statement.node)
     if not isinstance(function, Function | ast.Lambda) or function.args.vararg:
         return True
-    most = len(function.args.posonlyargs + function.args.args)
-    return most - len(function.args.defaults) < counts.stop and most + len(function.args.kwonlyargs) >= counts.start
+    own = [parameter.arg for parameter in function.args.posonlyargs + function.args.args]
+    surplus = own[len(signature.parameters) : len(own) - len(function.args.defaults)]
+    has_enough = len(own) + len(function.args.kwonlyargs) >= len(signature.parameters) - len(signature.defaults)
+    return has_enough and len(surplus) <= 1 and not {*surplus} & {*signature.parameters}
 
 
 def _defines_function(statement: Statement) -> bool:

@@ -21,6 +21,7 @@ _STATUS_OF_STOP: dict[str, ExerciseStatus] = {
     "scratch": "out_of_memory",
 }
 _STATUS_OF_ERROR: dict[str, ExerciseStatus] = {"MemoryError": "out_of_memory", "SystemExit": "crashed"}
+_UNWRITTEN = ("NameError", "UnboundLocalError", "NotImplementedError")
 
 
 @dataclass(frozen=True)
@@ -92,16 +93,24 @@ def _mark_public(bench: Bench, exercise: Exercise, verdicts: Mapping[str, Verdic
     if verdict.failure is None:
         return _with_vectorisation(bench, verdict)
     raised = verdict.failure.outcome.raised
-    if not (raised and raised.kind in ("NameError", "UnboundLocalError", "NotImplementedError")):
+    if not (raised and raised.kind in _UNWRITTEN):
         bench.session.reset()  # Whatever a wrong answer did to its process must not cost the next exercise.
-    # Code written outside a stub's markers is still an attempt, and shows itself by returning something.
-    if is_stub(definition.statement) and not any(np.any(value) for value in verdict.failure.values.values()):
+    if is_stub(definition.statement) and _shows_a_gap(verdict.failure):
         return replace(verdict, status="not_attempted", earned=frozenset(), lent=())
     if raised:
         verdict = replace(verdict, status=_STATUS_OF_ERROR.get(raised.kind, "raised"))
         if verdict.status != "raised":
             bench.fatal.add(exercise.name)
     return verdict
+
+
+def _shows_a_gap(trial: Trial) -> bool:
+    """Whether it fails as a stub would. A student may have left the markers empty, and written below them."""
+    if raised := trial.outcome.raised:
+        return raised.kind in (*_UNWRITTEN, "AssertionError") or "NoneType" in raised.message
+    if trial.values:
+        return not any(np.any(value) for value in trial.values.values())
+    return " is None" in trial.problems[0].message
 
 
 def _with_vectorisation(bench: Bench, verdict: Verdict) -> Verdict:

@@ -100,10 +100,8 @@ class Rubric:
     full_run: FullRun | None = None
 
     @cached_property
-    def graded(self) -> dict[str, range]:
-        """How many arguments each exercise's function may take: the required ones, up to all with a spare."""
-        signatures = (exercise.signature for exercise in self.exercises.values())
-        return {s.name: range(len(s.parameters) - len(s.defaults), len(s.parameters) + 2) for s in signatures}
+    def graded(self) -> dict[str, Signature]:
+        return {name: exercise.signature for name, exercise in self.exercises.items()}
 
     @cached_property
     def reference_program(self) -> Program:

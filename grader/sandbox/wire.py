@@ -11,7 +11,7 @@ import numpy as np
 MAX_DEPTH = 16
 _LIST, _TUPLE, _ARRAY, _SCALAR, _OPAQUE = range(5)
 _DTYPES = {np.dtype(code).str: np.dtype(code) for code in "?bhiqBHIQefdFD"}
-_NODE_COST = 16  # Charged for each item, so that a million empty lists use up the budget too.
+_NODE_COST = 32  # Charged for each item, so that a million empty lists use up the budget too.
 
 
 class WireError(Exception):
@@ -30,7 +30,8 @@ def encode(value: object, budget: float = float("inf")) -> bytes:
 
     def pack(item: Any, depth: int) -> object:
         nonlocal budget
-        budget -= _NODE_COST
+        if (budget := budget - _NODE_COST) < 0:
+            return [_OPAQUE, "too large to check"]
         if isinstance(item, np.ndarray | np.generic):
             if item.nbytes > budget:
                 return [_OPAQUE, f"an array of shape {item.shape}, too large to check"]
