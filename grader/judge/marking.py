@@ -64,12 +64,16 @@ class Verdict:
         return round(sum(self.exercise.weights[name] for name in sorted(self.earned)) * self.exercise.points, 2)
 
 
-def mark(bench: Bench) -> dict[str, Verdict]:
-    """All public cases come first: what they show is from a process that has seen no hidden input."""
-    verdicts: dict[str, Verdict] = {}
-    for exercise in bench.rubric.helpers_first:
+def mark(bench: Bench, settled: Mapping[str, Verdict] | None = None) -> dict[str, Verdict]:
+    """All public cases come first: what they show is from a process that has seen no hidden input.
+
+    Exercises in `settled` keep the verdict that they have there.
+    """
+    verdicts = dict(settled or {})
+    exercises = [exercise for exercise in bench.rubric.helpers_first if exercise.name not in verdicts]
+    for exercise in exercises:
         verdicts[exercise.name] = _mark_public(bench, exercise, verdicts)
-    for exercise in bench.rubric.helpers_first:
+    for exercise in exercises:
         verdicts[exercise.name] = _mark_hidden(bench, verdicts[exercise.name], verdicts)
     bench.session.reset()
     return {name: verdicts[name] for name in bench.rubric.exercises}
