@@ -3,7 +3,6 @@
 import builtins
 import inspect
 from collections.abc import Callable
-from contextlib import suppress
 from inspect import Parameter
 from typing import Any
 
@@ -60,10 +59,13 @@ def proxy(loan: Loan, own: object, ask: Callable[[Borrow], Outcome], budget: int
 
     def arguments_of(args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
         if named:
-            with suppress(TypeError):  # A caller may be right for the reference's signature, and not for its own.
+            try:
                 bound = own_signature.bind(*args, **kwargs)
                 bound.apply_defaults()
                 return {meaning[name]: value for name, value in bound.arguments.items() if meaning.get(name)}
+            except TypeError:  # A caller may be right for the reference's signature, and not for its own.
+                if not kwargs.keys() <= {*wanted[len(args) :]}:
+                    raise
         return dict(zip(wanted, args, strict=False)) | {name: kwargs[name] for name in wanted if name in kwargs}
 
     def lent(*args: Any, **kwargs: Any) -> Any:
