@@ -24,6 +24,7 @@ def export(lms: str, reports: Path, gradebook: Path, out: Path, assignment: str 
     from grader.gradebook.merge import assignments_in
     from grader.gradebook.roster import read_roster
     from grader.report.folder import ReportsFolder
+    from grader.report.terminal import new_console
     from grader.report.text import one_line
 
     folder = ReportsFolder(reports)
@@ -36,9 +37,10 @@ def export(lms: str, reports: Path, gradebook: Path, out: Path, assignment: str 
     results = [result for result in results if result.assignment in (assignment, None)]
     filled = fill(lms, read_roster(gradebook), results, assignment, column)
     folder.write_export(out, filled.content)
-    click.echo(f"Wrote {filled.count} grade{'s' * (filled.count != 1)} into {filled.heading!r} in {out}.")
+    say = new_console().out
+    say(f"Wrote {filled.count} grade{'s' * (filled.count != 1)} into {filled.heading!r} in {out}.")
     for reason, people in filled.left.items():
-        click.echo(one_line(f"{reason}: {'; '.join(people)}"))
+        say(one_line(f"{reason}: {'; '.join(people)}"))
     for result in results:
         for warning in result.warnings:
-            click.echo(one_line(f"Check {result.who}. {warning}"))
+            say(one_line(f"Check {result.who}. {warning}"))

@@ -11,6 +11,7 @@ from grader.gradebook.roster import Roster, points_row
 from grader.gradebook.sheet import Sheet, squashed, words
 from grader.results import Result
 
+_POINTS = re.compile(r"'?(\d{1,3}(?:[ ,.']\d{3})+(?=[.,])|\d+)(?:([.,])(\d{1,2}|\d{4,}|\d+E\+\d\d))?")
 _DOWNLOADS = {
     "canvas": "a Canvas gradebook: it needs the column ID and the row Points Possible",
     "moodle": 'a Moodle grading worksheet: its rows should start like "Participant 501"',
@@ -68,7 +69,7 @@ def _column(sheet: Sheet, names: list[str]) -> int:
     columns = {
         column: heading
         for column, heading in enumerate(sheet.headings)
-        if points is None or re.search(r"\d", sheet.cell(points, column))  # Totals are "(read only)" there.
+        if points is None or squashed(sheet.cell(points, column)) != "readonly"  # As totals are.
     }
     for name in filter(squashed, names):
         loosely = re.compile(rf"\b{' ?'.join(map(re.escape, squashed(name)))}\b")
@@ -94,7 +95,7 @@ def _points_cell(sheet: Sheet, lms: str, row: int, column: int) -> tuple[int, in
 def _scaled(result: Result, sheet: Sheet, row: int, column: int) -> str:
     """With the decimal mark that the file uses. 1,000 and 1.000 are refused: either could be one or a thousand."""
     cell = sheet.cell(row, column)
-    number = re.fullmatch(r"'?(\d{1,3}(?:[ ,.']\d{3})+(?=[.,])|\d+)(?:([.,])(\d{1,2}|\d{4,}))?", cell)
+    number = _POINTS.fullmatch(cell)
     out_of = float(re.sub(r"\D", "", number[1]) + "." + (number[3] or "0")) if number else 0
     if not (number and out_of):
         raise sheet.refusal(row, f"column {column + 1} should hold the points, like 100 or 12.5, and holds {cell!r}.")

@@ -42,7 +42,7 @@ def read_roster(path: Path) -> Roster:
     sheet = read_sheet(path, {*_NAME, *_FIRST, *_LAST, *_IDS, "identifier", "section"})
     lms = "moodle" if _is_worksheet(sheet) else "canvas" if _is_gradebook(sheet) else ""
     names = _name_columns(sheet) or ([1] if lms == "moodle" and not sheet.columns(["identifier"]) else [])
-    ids = [column for column in sheet.columns([*_IDS, "student"]) if column not in names]
+    ids = [column for heading in [*_IDS, "student"] for column in sheet.columns([heading]) if column not in names]
     if not (names or ids or lms):
         raise Refusal(f"{path} has no column called Name, Student, ID, Login or Email. Add a header row with one.")
     people: dict[int, Person] = {}
@@ -51,7 +51,7 @@ def read_roster(path: Path) -> Roster:
         name = " ".join(filter(None, (sheet.cell(row, column) for column in names)))
         lms_id = _lms_id(sheet, row, lms)
         own = [plain_id(cell) for column in ids if (cell := sheet.cell(row, column))]
-        if (lms_id if lms else name or own) and name != "Student, Test":  # Canvas's stand-in for its student view.
+        if (lms_id if lms else squashed("".join([name, *own]))) and name != "Student, Test":  # Canvas's stand-in for its student view.
             if lms_id and seen.setdefault(lms_id, row) != row:
                 raise sheet.refusal(row, f"the id {lms_id} is in row {seen[lms_id] + 1} too. Remove one of them.")
             people[row] = Person(name, own, lms, lms_id)
@@ -68,7 +68,7 @@ def plain_id(cell: str) -> str:
 
 def points_row(sheet: Sheet) -> int | None:
     """The row of a Canvas gradebook that says what each assignment is out of."""
-    return next((row for row in sheet.body if "pointspossible" in map(squashed, sheet.rows[row][:4])), None)
+    return next((row for row in sheet.body if "pointspossible" in map(squashed, sheet.rows[row])), None)
 
 
 def _is_gradebook(sheet: Sheet) -> bool:

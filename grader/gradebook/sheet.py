@@ -89,7 +89,7 @@ def read_text(path: Path) -> tuple[str, str]:
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise Refusal(f"{path} is a workbook. Save it as CSV.")
     # Left to choose among all encodings, it takes a short list of Western names for Baltic or Central European.
-    found = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    found = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if found is None:
         raise Refusal(f"{path} is not text in a known encoding. Save it as UTF-8.")
     return str(found), "utf_8_sig" if found.bom and found.encoding == "utf_8" else found.encoding

@@ -1,5 +1,7 @@
 """Results in a terminal. A student's text is never read as markup, and never starts a line."""
 
+import io
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -19,6 +21,8 @@ MAX_ROWS = 40
 
 
 def new_console() -> Console:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A pipe on Windows has no ✓, and few students' alphabets.
     return Console(markup=False, highlight=False, emoji=False)
 
 
@@ -96,7 +100,8 @@ def _show_exercise(console: Console, exercise: ExerciseResult, width: int) -> No
     checks = "  ".join(
         f"{c.name} {'✓' if c.status == 'passed' else '✗'}" for c in exercise.checks if c.status != "skipped"
     )
-    detail = checks if exercise.status in ("passed", "failed") else status_words(exercise.status)
+    lent = f"graded with a right {' and '.join(exercise.lent)} in place of yours" if exercise.lent else ""
+    detail = {"passed": lent, "failed": checks}.get(exercise.status, status_words(exercise.status))
     score = f"{points(exercise.score)}/{points(exercise.max_score)}"
     mark = ("✓", "green") if passed else ("✗", "bold red")
     console.print(Text.assemble(mark, f" {exercise.name:<{width}} {score:>7}  ", (detail, "dim")))
@@ -109,7 +114,7 @@ def _show_exercise(console: Console, exercise: ExerciseResult, width: int) -> No
     for comparison in exercise.evidence.comparisons if exercise.evidence else []:
         if not comparison.agrees:
             lines += [_values("expected", comparison.expected), _values("yours", comparison.actual)]
-    if exercise.lent:
+    if exercise.lent and not passed:
         lines.append(_prose(lent_note(exercise), "dim"))
     for line in lines:
         _show_indented(console, line)
