@@ -20,7 +20,7 @@ SCRIPT = "<script>console.error('ran')</script><img src=x onerror=\"console.erro
 @pytest.fixture(scope="module")
 def graded(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pages")
-    saved = json.loads(notebook([*cells_of(WRONG), markdown(f"My own notes {SCRIPT}")]))
+    saved = json.loads(notebook([*cells_of(WRONG), markdown(f"# My own notes {SCRIPT}")]))
     output = {"output_type": "display_data", "metadata": {}, "data": {"text/html": f"My own output {SCRIPT}"}}
     saved["cells"][0]["outputs"] = [output]
     files = {"émile.ipynb": json.dumps(saved), "b.py": RIGHT, "c.py": solution(3), "d.pdf": "%PDF-"}
@@ -84,6 +84,7 @@ def test_a_notebook_is_shown_and_nothing_in_it_runs(graded, visit):
     frame = visit(graded / "reports" / entries(graded)["émile", "week2"]["notebook_page"]).frame_locator("iframe")
     for text in ("My own notes", "My own output", "def propagate"):
         expect(frame.locator("body")).to_contain_text(text)
+    expect(frame.locator("h1")).to_contain_text("My own notes")
     assert frame.locator("script, [onerror]").count() == 0
 
 

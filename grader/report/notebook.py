@@ -7,12 +7,16 @@ from typing import Any
 import nbformat
 from nbconvert import HTMLExporter
 from pygments.formatters import HtmlFormatter
+from turbohtml.clean import Policy, Sanitizer
 
 from grader.extract.cells import read_cells
 from grader.report.pages import templates
 from grader.results import Result
 
 v4: Any = nbformat.v4
+# nbconvert's own list leaves out headings and tables, and shows their tags as text.
+_TAGS = {"p", "br", "hr", "ul", "ol", "li", "b", "i", "em", "strong", "sub", "sup", "code", "pre", "blockquote"}
+_TAGS |= {"h1", "h2", "h3", "h4", "h5", "h6", "div", "span", "table", "thead", "tbody", "tr", "th", "td"}
 
 
 def notebook_page(result: Result, content: bytes) -> str:
@@ -38,4 +42,6 @@ def _with_outputs(clean: Any, content: bytes) -> Any:
 
 @cache
 def _exporter() -> Any:
-    return HTMLExporter(template_name="basic", sanitize_html=True, exclude_anchor_links=True)  # type: ignore[no-untyped-call]
+    sanitiser = Sanitizer(Policy(tags=frozenset(_TAGS), attributes={"*": frozenset({"class"})}))
+    filters = {"clean_html": lambda html: sanitiser.sanitize(str(html))}
+    return HTMLExporter(template_name="basic", sanitize_html=True, exclude_anchor_links=True, filters=filters)  # type: ignore[no-untyped-call]

@@ -84,6 +84,6 @@ def _groups(graded: list[Result]) -> list[Group]:
         for exercise in result.exercises:
             kinds = {f.kind or exercise.fingerprint: f for f in reversed(exercise.findings) if not f.advice}
             for kind, finding in kinds.items():
-                group = Group(exercise.name, finding.kind or "the same wrong output", finding, [])
+                group = Group(exercise.name, finding.kind or "a wrong output with no name", finding, [])
                 groups.setdefault((exercise.name, kind), group).students.append(result)
     return sorted(groups.values(), key=lambda group: -len(group.students))
