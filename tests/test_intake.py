@@ -16,7 +16,7 @@ CANVAS = {
     "astudent_101_9001_work.ipynb": "a",
     "astudent_101_9002_helpers-1.py": "h",
     "bstüdent_LATE_102_9003_my_12_34_work.zip": zipped({"deep/work.py": "b"}),
-    "cstudent_103_text.html": "<html>",
+    "छात्र_103_text.html": "<html>",
     "LATE_anon_aB3dE_9004_work.py": "d",
 }
 MOODLE = {
@@ -53,7 +53,7 @@ def test_canvas(download):
     assert {(s.student, s.lms_id, s.marked_late) for s in students.values()} == {
         ("astudent_101", "101", False),
         ("bstüdent_102", "102", True),
-        ("cstudent_103", "103", False),
+        ("छात्र_103", "103", False),
         ("anon_aB3dE", "aB3dE", True),
     }
     assert files_of(students["astudent_101"]) == {"astudent_101/work.ipynb": "a", "astudent_101/helpers.py": "h"}
@@ -103,9 +103,12 @@ def test_nbgrader(tmp_path):
         ("b", "", None),
         ("c", "week3", None),
     ]
-    assert list(found(root, only="week2")) == ["a", "b"]
+    assert list(found(root, only="week2")) == ["a"]
     for part in ("a", "a/week2", "a/week2/w.py"):
         assert [(s.student, s.submitted) for s in found(root / part).values()] == [("a", time)]
+    write_files(root, {"b/ps2/w.py": ""})
+    with pytest.raises(Refusal, match="several assignments"):
+        found(root / "b", only="week2")
 
 
 def test_limits_are_for_each_student_and_a_download_is_opened_once(tmp_path, monkeypatch):

@@ -8,6 +8,7 @@ from grader.errors import Refusal
 from grader.gradebook.policy import read_policy
 from grader.gradebook.settle import Edition, settle
 from grader.results import FORMAT, Person, Result, Results
+from tests.making import ROOT
 
 TERMS = """\
 timezone = "Europe/Paris"
@@ -64,6 +65,14 @@ def test_lateness(run, fields, own, score, days):
     assert (result.score, result.lateness and result.lateness.days) == (score, days)
     assert result.submitted == fields.get("submitted")
     assert run(marks, earlier=first).submissions == [result]
+
+
+def test_the_example_in_the_docs(run):
+    marks = (ROOT / "docs" / "instructors.md").read_text().partition("```toml")[2].partition("```")[0]
+    late = {"submitted": datetime(2027, 1, 17, 9, 0)}
+    students = [{"lms_id": "101"}, {"student": "b", "name": "Student B"}, {"student": "c"}]
+    stored = run(marks, *(automatic(**late, **fields) for fields in students))
+    assert [result.score for result in stored.submissions] == [80, 90, 60]
 
 
 def test_what_cannot_be_applied_is_said(run):

@@ -28,19 +28,21 @@ def export(lms: str, reports: Path, gradebook: Path, out: Path, assignment: str 
     from grader.report.text import one_line
 
     folder = ReportsFolder(reports)
-    results = folder.read_results().submissions
-    if not (names := assignments_in(results)):
+    stored = folder.read_results()
+    if not (names := assignments_in(stored.submissions)):
         raise Refusal(f"{reports} holds no marks. Name the folder that `grader run` wrote.")
     assignment = assignment or (None if names[1:] else names[0])
-    if assignment is None or not any(result.assignment == assignment for result in results):
+    if assignment is None or not any(result.assignment == assignment for result in stored.submissions):
         raise Refusal(f"{reports} holds marks for {', '.join(names)}. Name one with --assignment.")
-    results = [result for result in results if result.assignment in (assignment, None)]
+    results = [result for result in stored.submissions if result.assignment in (assignment, None)]
     filled = fill(lms, read_roster(gradebook), results, assignment, column)
     folder.write_export(out, filled.content)
     say = new_console().out
     say(f"Wrote {filled.count} grade{'s' * (filled.count != 1)} into {filled.heading!r} in {out}.")
     for reason, people in filled.left.items():
         say(one_line(f"{reason}: {'; '.join(people)}"))
+    for note in stored.notes:
+        say(one_line(note))
     for result in results:
         for warning in result.warnings:
             say(one_line(f"Check {result.who}. {warning}"))

@@ -88,7 +88,7 @@ def run(
     ]
     with actions.reporting(results, paths):
         terminal.show_class(console, results, stored)
-    if kept := len(stored.submissions) - len(results):
+    if kept := sum(r.status != "missing" and (r.student, r.assignment) not in graded for r in stored.submissions):
         console.print(f"{kept} of these are kept from earlier runs.")
     console.print(f"Reports: {out / 'index.html'}", soft_wrap=True)
     if faults := sum(result.status == "error" for result in results):

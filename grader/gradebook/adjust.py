@@ -24,7 +24,9 @@ def adjust(
         result = _with_lateness(replace(result, comment=own.comment), terms, own, policy.zone)
         most = result.max_score if result.status == "graded" else max_scores.get(result.assignment or "")
         adjusted.append(_with_override(result, own, earlier[number], most))
-        is_timed = own.submitted or result.submitted or result.marked_late or result.lms == "canvas"
+        is_timed = (
+            own.submitted or result.submitted or result.marked_late or result.attempt
+        )  # Canvas says "late" or not.
         if (own.due or terms.due) and result.status == "graded" and not is_timed:
             untimed.append(result.who)
     if untimed:

@@ -101,7 +101,7 @@ def changes(earlier: Sequence[Result | None], results: Sequence[Result]) -> list
 
 
 def _why(before: Result, now: Result) -> Iterator[str]:
-    if before.digest != now.digest:
+    if before.digest != now.digest and "error" not in (before.status, now.status):
         yield "handed in" if before.status == "missing" else "a different submission"
     elif (before.automatic_score, before.status) != (now.automatic_score, now.status):
         yield "the assignment changed" if before.course_digest != now.course_digest else "the same files, graded again"

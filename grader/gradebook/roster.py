@@ -51,7 +51,9 @@ def read_roster(path: Path) -> Roster:
         name = " ".join(filter(None, (sheet.cell(row, column) for column in names)))
         lms_id = _lms_id(sheet, row, lms)
         own = [plain_id(cell) for column in ids if (cell := sheet.cell(row, column))]
-        if (lms_id if lms else squashed("".join([name, *own]))) and name != "Student, Test":  # Canvas's stand-in for its student view.
+        if (
+            lms_id if lms else squashed("".join([name, *own]))
+        ) and name != "Student, Test":  # Canvas's stand-in for its student view.
             if lms_id and seen.setdefault(lms_id, row) != row:
                 raise sheet.refusal(row, f"the id {lms_id} is in row {seen[lms_id] + 1} too. Remove one of them.")
             people[row] = Person(name, own, lms, lms_id)

@@ -11,11 +11,11 @@ from grader.intake.contents import ZIP_ERRORS, open_download, path_in_zip
 from grader.intake.records import Submission, Upload
 from grader.sandbox.wire import printable
 
-_CANVAS_FILE = r"_(?:(?P<attachment>[1-9]\d{,18})_(?P<file>.+)|(?:text|link)\.html)"
+_CANVAS_FILE = r"_(?:(?P<attachment>[1-9]\d{,18})_(?P<file>(?s:.+))|(?:text|link)\.html)"
 _PATTERNS = [
-    ("moodle", re.compile(r"(?P<name>[^_]*)_(?P<id>\d+)_assignsubmission_[a-z]+_?(?P<file>.*)")),
+    ("moodle", re.compile(r"(?P<name>[^_]*)_(?P<id>\d+)_assignsubmission_[a-z]+_?(?P<file>(?s:.*))")),
     ("canvas", re.compile(r"(?P<late>LATE_)?(?P<name>anon)_(?P<id>[A-Za-z0-9]{5})" + _CANVAS_FILE)),
-    ("canvas", re.compile(r"(?P<name>[^\WA-Z]*?)_(?P<late>LATE_)?(?P<id>[1-9]\d*)" + _CANVAS_FILE)),
+    ("canvas", re.compile(r"(?P<name>[^A-Z\s.]*?)_(?P<late>LATE_)?(?P<id>[1-9]\d*)" + _CANVAS_FILE)),
 ]
 # Canvas adds a number, or in the end a UUID, to a name that the student has uploaded before.
 _UPLOADED_AGAIN = re.compile(r"-(\d+|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})(?=\.\w+$)")

@@ -14,7 +14,8 @@ from grader.sandbox.wire import printable
 def in_submitted(path: Path, assignments: Collection[str]) -> list[Submission]:
     """Empty unless `path` is such a folder, or one student's part of one."""
     root = next((folder for folder in (path, *path.parents[:3]) if folder.name == "submitted"), path)
-    students = [student for student in _children(root) if not is_reports_folder(student)]
+    students = _children(root) if root == path else [root / path.relative_to(root).parts[0]]
+    students = [student for student in students if not is_reports_folder(student)]
     if any(student.name in assignments for student in students):
         return []  # These folders group students, the other way round from nbgrader's.
     handed_in = [folder for student in students for folder in _children(student)]

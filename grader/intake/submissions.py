@@ -29,6 +29,11 @@ def find_submissions(
     for submission in _submissions_in(paths, assignments):
         if submission.path not in own and (only is None or submission.group in ("", only)):
             found.setdefault((submission.path, submission.student), submission)
+    folders = {s.path.name for s in found.values() if s.lms == "nbgrader" and s.path.is_dir()}
+    if only in folders:
+        found = {key: s for key, s in found.items() if s.lms != "nbgrader" or s.group or s.path.is_file()}
+    elif only and len(folders) > 1:  # They would pass for attempts, and the last assignment would count.
+        raise Refusal(f"nbgrader has several assignments here. Name the one that is {only}, like submitted/*/NAME.")
     if not found:
         raise Refusal(f"There are no submissions{f' for {only}' if only else ''} in {', '.join(map(str, paths))}.")
     return _told_apart(list(found.values()))

@@ -150,7 +150,7 @@ def page_name(result: Result) -> str:
     slug = re.sub(r"[^\w.-]+", "-", result.student.lower()).strip("-.")[:50]
     if slug != result.student:
         slug += "-" + hashlib.sha256(result.student.encode()).hexdigest()[:8]
-    return f"students/{slug}.{result.assignment or 'unrecognised'}.html"
+    return f"students/{slug}.{Path(result.assignment or 'unrecognised').name}.html"
 
 
 def _pages_of(results: Results) -> set[str]:
