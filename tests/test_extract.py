@@ -99,6 +99,7 @@ UNREADABLE = {
         "merge conflict at line 5",
     ),
     "damaged": ('{"cells": [\n{"source" "x"}]}', "line 2"),
+    "no cells": (notebook([]), "no cells"),
     "other JSON": ('{"name": 1}', "not a notebook"),
     "too much code": (notebook(["x = 1\n" * 400_000]), "2 MB of code"),
 }

@@ -57,6 +57,8 @@ def read_cells(file: str, content: bytes) -> list[Cell]:
     else:
         cells = [Cell(file, None, _tidy(text))]
         _refuse_conflicts(cells[0].text)
+    if not cells:
+        raise Unreadable("This notebook has no cells.")
     if sum(len(cell.text) for cell in cells if cell.is_code) > MAX_CODE:
         raise Unreadable(f"This file holds more than {MAX_CODE >> 20} MB of code, which is the limit.")
     return cells
