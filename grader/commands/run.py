@@ -48,6 +48,7 @@ def run(
         from grader.batch.run import grade_class
         from grader.course.find import find_course
         from grader.course.load import Course
+        from grader.gradebook.merge import key
         from grader.gradebook.policy import MARKS_FILE, read_policy
         from grader.gradebook.roster import read_roster
         from grader.gradebook.settle import Edition, settle
@@ -57,9 +58,7 @@ def run(
 
         root = find_course(course)
         if not course and root != Path.cwd().resolve() and Path(MARKS_FILE).exists():
-            raise Refusal(
-                f"{MARKS_FILE} counts only at the top of a course of your own. Name the course with --course."
-            )
+            raise Refusal(f"{MARKS_FILE} counts only at the top of your own course. Name that with --course.")
         names, reports = Course(root).names, ReportsFolder(out)
         editions = {
             name: Edition(assignment_digest(root, name), sum(e.points for e in rubric.exercises.values()))
@@ -82,13 +81,11 @@ def run(
         with terminal.progress_bar(console, len(submissions)) as advance:
             fresh = grade_class(desk, submissions, jobs or _cores(), advance)
         stored = reports.publish(settle(fresh, earlier, listed, policy, editions), earlier)
-    graded = {(result.student, result.assignment) for result in fresh}
-    results = [
-        r for r in stored.submissions if (r.student, r.assignment) in graded or (listed and r.status == "missing")
-    ]
+    graded = set(map(key, fresh))
+    results = [r for r in stored.submissions if key(r) in graded or (listed and r.status == "missing")]
     with actions.reporting(results, paths):
         terminal.show_class(console, results, stored)
-    if kept := sum(r.status != "missing" and (r.student, r.assignment) not in graded for r in stored.submissions):
+    if kept := sum(r.status != "missing" and key(r) not in graded for r in stored.submissions):
         console.print(f"{kept} of these are kept from earlier runs.")
     console.print(f"Reports: {out / 'index.html'}", soft_wrap=True)
     if faults := sum(result.status == "error" for result in results):

@@ -24,9 +24,8 @@ def adjust(
         result = _with_lateness(replace(result, comment=own.comment), terms, own, policy.zone)
         most = result.max_score if result.status == "graded" else max_scores.get(result.assignment or "")
         adjusted.append(_with_override(result, own, earlier[number], most))
-        is_timed = (
-            own.submitted or result.submitted or result.marked_late or result.attempt
-        )  # Canvas says "late" or not.
+        # Only Canvas numbers attempts, and there a name without LATE is on time.
+        is_timed = own.submitted or result.submitted or result.marked_late or result.attempt
         if (own.due or terms.due) and result.status == "graded" and not is_timed:
             untimed.append(result.who)
     if untimed:
@@ -63,30 +62,42 @@ def _exceptions(
 
 
 def _with_lateness(result: Result, terms: Terms, own: Exceptions, zone: tzinfo | None) -> Result:
-    due, submitted, warnings = own.due or terms.due, own.submitted or result.submitted, list(result.warnings)
+    due, submitted, automatic = own.due or terms.due, own.submitted or result.submitted, result.automatic_score
     if due and submitted:
-        submitted = submitted.replace(tzinfo=submitted.tzinfo or zone or due.tzinfo)
-        # 23:59:40 is on time for 23:59. Timestamps, since subtracting two local times ignores a change of the clocks.
-        days = math.ceil((submitted.timestamp() // 60 - due.timestamp() // 60) / (24 * 60))
-        times = f"Handed in {_clock(submitted, due)}; due {_clock(due, due)}{', by extension' if own.due else ''}."
-        late = (days, f"{days} day{'s' * (days > 1)} late. {times}") if days > 0 else (0, times) if own.due else None
-    elif result.marked_late and own.due:
-        late = (0, f"{result.lms.capitalize()} marks this late and gives no time. It has an extension.")
-        warnings.append("Late with an extension, and no time to compare. Set `submitted` if it missed the extension.")
-    elif result.marked_late:
-        late = (1, f"{result.lms.capitalize()} marks this late, but how late is not known.")
-        if terms.late_penalty_per_day:
-            warnings.append("Late by an unknown time, so one day is charged. Set `due` and `submitted` to charge more.")
+        days, message = _days_late(submitted.replace(tzinfo=submitted.tzinfo or zone or due.tzinfo), due, own)
+        warnings = []
     else:
-        late = None
-    if late is None:
-        return replace(result, score=result.automatic_score, lateness=None)
-    (days, message), automatic = late, result.automatic_score
+        days, message, warnings = _only_marked_late(result, terms, own)
+    if not message:
+        return replace(result, score=automatic, lateness=None)
     percent = min(terms.late_penalty + days * terms.late_penalty_per_day, terms.max_late_penalty) if days else 0
     penalty = round(min(percent * (result.max_score or 0) / 100, automatic or 0), 2)
-    lateness = Lateness(days if due and submitted else None, penalty, message)
-    score = None if automatic is None else round(automatic - penalty, 2)
-    return replace(result, score=score, lateness=lateness, warnings=warnings)
+    return replace(
+        result,
+        score=None if automatic is None else round(automatic - penalty, 2),
+        lateness=Lateness(days if due and submitted else None, penalty, message),
+        warnings=result.warnings + warnings,
+    )
+
+
+def _days_late(submitted: datetime, due: datetime, own: Exceptions) -> tuple[int, str]:
+    """23:59:40 is on time for 23:59. Subtracting the times themselves would ignore a change of the clocks."""
+    days = math.ceil((submitted.timestamp() // 60 - due.timestamp() // 60) / (24 * 60))
+    times = f"Handed in {_clock(submitted, due)}; due {_clock(due, due)}{', by extension' if own.due else ''}."
+    if days > 0:
+        return days, f"{days} day{'s' * (days > 1)} late. {times}"
+    return 0, times if own.due else ""
+
+
+def _only_marked_late(result: Result, terms: Terms, own: Exceptions) -> tuple[int, str, list[str]]:
+    """The days to charge are the fewest that it could be. Also, words for the student and for the instructor."""
+    if not result.marked_late:
+        return 0, "", []
+    said = f"{result.lms.capitalize()} marks this late, but how late is not known."
+    if own.due:
+        return 0, f"{said} It has an extension.", ["Late, with an extension. Set `submitted` if it missed that too."]
+    warning = "Late by an unknown time, so one day is charged. Set `due` and `submitted` to charge more."
+    return 1, said, [warning] if terms.late_penalty_per_day else []
 
 
 def _with_override(result: Result, own: Exceptions, before: Result | None, most: float | None) -> Result:

@@ -51,7 +51,7 @@ def _time(folder: Path) -> datetime | None:
     """nbgrader writes UTC unless it is told otherwise. An abbreviation such as CST is ambiguous, and gives no time."""
     file = folder / "timestamp.txt"
     if _is_folder(folder) and file.is_file() and not file.is_symlink():
-        with suppress(OSError, ValueError, OverflowError), file.open(encoding="utf-8-sig") as text:
+        with suppress(OSError, ValueError), file.open(encoding="utf-8-sig") as text:
             time = datetime.fromisoformat(re.sub(r" (UTC|GMT)$| (?=[+-]\d)", "", text.read(100).strip()))
-            return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
+            return time.replace(tzinfo=time.tzinfo or UTC) if 2000 <= time.year < 3000 else None
     return None
