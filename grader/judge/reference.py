@@ -1,7 +1,7 @@
 """The reference's functions, as an assignment's own code calls them: seeded, on copies, and remembered."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
@@ -12,10 +12,18 @@ MAX_REMEMBERED = 1000
 _GENERATORS = threading.RLock()  # The random generators belong to the whole process.
 
 
+class Unanswered(LookupError):
+    """There is no such function to run, and no remembered answer."""
+
+
 class Reference:
-    def __init__(self, functions: Mapping[str, Callable[..., Any]]) -> None:
+    """A kit's has no functions: only the answers that were remembered when it was published."""
+
+    def __init__(
+        self, functions: Mapping[str, Callable[..., Any]], answers: Iterable[tuple[bytes, bytes]] = ()
+    ) -> None:
         self.functions = functions
-        self.answers: dict[bytes, bytes] = {}
+        self.answers = dict(answers)
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         if name.startswith("_"):
@@ -25,6 +33,8 @@ class Reference:
     def _answer(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
         question = wire.encode((name, args, kwargs))
         if (answer := self.answers.get(question)) is None:
+            if name not in self.functions:
+                raise Unanswered(f"the reference has no {name}")
             answer = wire.encode(call_seeded(self.functions[name], *args, **kwargs))
             if len(self.answers) < MAX_REMEMBERED:
                 self.answers[question] = answer
