@@ -26,7 +26,10 @@ def initialize_with_zeros(dim: int) -> tuple[np.ndarray, float]:
 
 
 def propagate(w: np.ndarray, b: float, X: np.ndarray, Y: np.ndarray) -> tuple[dict[str, Any], float]:
-    """Return the gradients, dw shaped like w and db a number, and the cost: the mean cross-entropy."""
+    """Return the gradients, dw shaped like w and db a number, and the cost: the mean cross-entropy.
+
+    w is (n, 1), b is a number, X is (n, m) and Y is (1, m).
+    """
     m = X.shape[1]
     ### BEGIN SOLUTION
     Z = w.T @ X + b
@@ -51,7 +54,10 @@ def optimize(
     learning_rate: float,
     print_cost: bool = False,
 ) -> tuple[dict[str, Any], dict[str, Any], list[float]]:
-    """Descend. Return the parameters, the last step's gradients, and the costs before steps 0, 100, 200..."""
+    """Descend. Return the parameters, the last step's gradients, and the costs before steps 0, 100, 200...
+
+    w, b, X and Y are as for propagate. Each of the num_iterations steps uses all m examples.
+    """
     costs = []
     for i in range(num_iterations):
         ### BEGIN SOLUTION
@@ -68,7 +74,10 @@ def optimize(
 
 
 def predict(w: np.ndarray, b: float, X: np.ndarray) -> np.ndarray:
-    """Return a (1, m) row: 1 where the probability is above 0.5, and 0 elsewhere."""
+    """Return a (1, m) row: 1 where the probability is above 0.5, and 0 elsewhere.
+
+    w is (n, 1), b is a number and X is (n, m).
+    """
     ### BEGIN SOLUTION
     A = sigmoid(w.T @ X + b)
     Y_prediction = np.where(A > 0.5, 1.0, 0.0)
@@ -85,7 +94,10 @@ def model(
     learning_rate: float = 0.5,
     print_cost: bool = False,
 ) -> dict[str, Any]:
-    """Train from zeros on the training set, then predict both sets."""
+    """Train from zeros on the training set, then predict both sets.
+
+    X_train is (n, m_train) and X_test is (n, m_test). Each Y, and each prediction, is a row to match.
+    """
     ### BEGIN SOLUTION
     w, b = initialize_with_zeros(X_train.shape[0])
     params, _, costs = optimize(w, b, X_train, Y_train, num_iterations, learning_rate, print_cost)

@@ -16,7 +16,10 @@ def sigmoid(z: Any) -> Any:
 
 
 def layer_sizes(X: np.ndarray, Y: np.ndarray) -> tuple[int, int, int]:
-    """Return the sizes of the input, the hidden layer (always 4) and the output."""
+    """Return the sizes of the input, the hidden layer (always 4) and the output.
+
+    X is (n_x, m) and Y is (n_y, m).
+    """
     ### BEGIN SOLUTION
     n_x = X.shape[0]
     n_h = 4
@@ -38,7 +41,10 @@ def initialize_parameters(n_x: int, n_h: int, n_y: int) -> Arrays:
 
 
 def forward_propagation(X: np.ndarray, parameters: Arrays) -> tuple[np.ndarray, Arrays]:
-    """Return the (1, m) probabilities A2, and the values that the backward pass will need."""
+    """Return the (1, m) probabilities A2, and the values that the backward pass will need.
+
+    X is (n_x, m), and parameters is a dictionary like the one from initialize_parameters.
+    """
     W1, b1, W2, b2 = parameters["W1"], parameters["b1"], parameters["W2"], parameters["b2"]
     ### BEGIN SOLUTION
     Z1 = W1 @ X + b1
@@ -51,7 +57,10 @@ def forward_propagation(X: np.ndarray, parameters: Arrays) -> tuple[np.ndarray, 
 
 
 def compute_cost(A2: np.ndarray, Y: np.ndarray) -> float:
-    """Return the mean cross-entropy of the probabilities A2 against the labels Y."""
+    """Return the mean cross-entropy of the probabilities A2 against the labels Y.
+
+    Both are (1, m). The cost is one number.
+    """
     m = Y.shape[1]
     ### BEGIN SOLUTION
     logprobs = Y * np.log(A2) + (1 - Y) * np.log(1 - A2)
@@ -61,7 +70,10 @@ def compute_cost(A2: np.ndarray, Y: np.ndarray) -> float:
 
 
 def backward_propagation(parameters: Arrays, cache: Arrays, X: np.ndarray, Y: np.ndarray) -> Arrays:
-    """Return the cost's gradient in each parameter, shaped like that parameter."""
+    """Return the cost's gradient in each parameter, shaped like that parameter.
+
+    cache is what the forward pass kept for this X. X is (n_x, m) and Y is (1, m).
+    """
     m = X.shape[1]
     W2, A1, A2 = parameters["W2"], cache["A1"], cache["A2"]
     ### BEGIN SOLUTION
@@ -78,7 +90,10 @@ def backward_propagation(parameters: Arrays, cache: Arrays, X: np.ndarray, Y: np
 
 
 def update_parameters(parameters: Arrays, grads: Arrays, learning_rate: float = 1.2) -> Arrays:
-    """Return the parameters after one step of gradient descent."""
+    """Return the parameters after one step of gradient descent.
+
+    grads has the keys "dW1", "db1", "dW2" and "db2".
+    """
     ### BEGIN SOLUTION
     W1 = parameters["W1"] - learning_rate * grads["dW1"]
     b1 = parameters["b1"] - learning_rate * grads["db1"]
