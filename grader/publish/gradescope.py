@@ -1,0 +1,72 @@
+"""Gradescope's autograder: the zip to upload and, run as a module, what that zip does with a submission."""
+
+import json
+import sys
+from importlib.metadata import requires
+from pathlib import Path
+from typing import Any
+
+from grader.course.find import course_files
+from grader.course.load import Course
+from grader.errors import Unreadable
+from grader.grade import Grader
+from grader.intake.contents import read_contents
+from grader.publish.packing import filled_in, zipped
+from grader.report.text import lent_note, visible
+from grader.results import ExerciseResult, Result
+from grader.sandbox.launch import PACKAGE, ForkServer
+
+
+def make_autograder(course: Course, name: str) -> bytes:
+    """It holds this very grader and the whole course, the secret too, so that its marks are `grader run`'s."""
+    inside = (path.relative_to(PACKAGE) for path in PACKAGE.rglob("*") if path.is_file())
+    engine = [path for path in inside if {"starter", "__pycache__"}.isdisjoint(path.parts)]
+    files = {f"grader/{path.as_posix()}": (PACKAGE / path).read_bytes() for path in engine}
+    files |= {f"course/{path.as_posix()}": (course.root / path).read_bytes() for path in course_files(course.root)}
+    needed = [requirement for requirement in requires("grader") or [] if "extra ==" not in requirement]
+    extra = course.folder(name) / "requirements.txt"
+    files["requirements.txt"] = "\n".join([*needed, ""]).encode() + (extra.read_bytes() if extra.exists() else b"")
+    return zipped(files | {script: filled_in(script, name=name) for script in ("setup.sh", "run_autograder")})
+
+
+def main(root: Path, name: str) -> None:
+    course = root / "source" / "course"
+    with Grader(Course(course).rubrics(name), ForkServer([course])) as grader:
+        if grader.sandbox.level == "none":  # With no results, Gradescope reports a fault and gives no mark.
+            sys.exit("This container has no sandbox (it needs seccomp), so a submission could read the solutions.")
+        try:
+            (result,) = grader.grade(read_contents(root / "submission", "."))
+        except Unreadable as error:
+            result = Result(status="unreadable", message=str(error))
+    (root / "results" / "results.json").write_text(json.dumps(_results(result), indent=1))
+
+
+def _results(result: Result) -> dict[str, Any]:
+    """Gradescope needs a score even where nothing could be graded. All output is plain text, never HTML."""
+    graded = result.status == "graded"
+    return {
+        "score": result.score or 0,
+        "output": visible(f"Graded {result.source}." if graded else f"Not graded. {result.message}"),
+        "output_format": "text",
+        "stdout_visibility": "hidden",
+        "tests": [_test(exercise) for exercise in result.exercises],
+    }
+
+
+def _test(exercise: ExerciseResult) -> dict[str, Any]:
+    lines = []
+    for finding in exercise.findings:
+        lines.append(f"{'Advice. ' * finding.advice}{finding.place}{': ' * bool(finding.place)}{finding.message}")
+        lines += [f"    {finding.code}"] if finding.code else []
+    return {
+        "name": exercise.name,
+        "score": exercise.score,
+        "max_score": exercise.max_score,
+        "status": "passed" if exercise.status == "passed" else "failed",
+        "output": visible("\n".join([*lines, lent_note(exercise)]).strip()),
+        "output_format": "text",
+    }
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2])
