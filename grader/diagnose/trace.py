@@ -72,10 +72,13 @@ class Observed:
 
 
 class Trace:
-    def __init__(self, inquiry: Inquiry, lender: ReferenceLender) -> None:
-        case = inquiry.trial.case
-        self.reference = _reference_series(lender, inquiry.verdict.exercise, case)
+    def __init__(self, inquiry: Inquiry) -> None:
+        case, lender = inquiry.trial.case, inquiry.bench.lender
+        reference = lender if isinstance(lender, ReferenceLender) else None
+        self.reference = _reference_series(reference, inquiry.verdict.exercise, case)
         self.scales = [-1.0, *([1 / case.examples, -1 / case.examples] if case.examples else [])]
+        if reference is None:  # Any step on the way looks wrong in a kit, so only a result's namesake is a fair plant.
+            self.scales = []
         self.tapped = Tapped(inquiry.bench.program, inquiry.parts)
         (outcome,) = inquiry.run([inquiry.call()], patches=self.tapped.patches, trace=True)
         self.overflowed = len(outcome.trace) >= MAX_TRACED
@@ -134,10 +137,9 @@ class Trace:
 
 
 def trace_of(inquiry: Inquiry) -> Trace | None:
-    """None where there is no reference to compare with, as in a kit, or the student's code is too slow to trace."""
-    if isinstance(lender := inquiry.bench.lender, ReferenceLender):
-        with suppress(Stopped):
-            return Trace(inquiry, lender)
+    """None where the student's code is too slow to trace."""
+    with suppress(Stopped):
+        return Trace(inquiry)
     return None
 
 
@@ -152,16 +154,21 @@ def _series(outcome: Outcome, sites: list[Site]) -> Iterator[tuple[Site, Series,
 
 
 @lru_cache(maxsize=256)
-def _reference_series(lender: ReferenceLender, exercise: Exercise, case: Case) -> list[Series]:
-    """The reference's arguments, intermediate values and results. Its code never enters the student's sandbox."""
-    program = lender.rubric.reference_program
-    others = [name for name in program.graded if name != exercise.name]
-    tapped = Tapped(program, program.needed([exercise.name], without=others), every_operation=True)
-    run = Run(lender.steps[exercise.name], exercise.signature, [Call(case.encoded)], patches=tapped.patches, trace=True)
-    (outcome,) = lender.session.run(run).outcomes
-    found = [series for _, series, _ in _series(outcome, tapped.sites)]
+def _reference_series(lender: ReferenceLender | None, exercise: Exercise, case: Case) -> list[Series]:
+    """The reference's arguments, its results and, except in a kit, the values on the way."""
+    found = _intermediates(lender, exercise, case) if lender else []
     found += [Series(name, (value,)) for name, value in case.encoded.items()]
     inputs = leaves_of(case.arguments, ["arguments"])
     found += [Series(leaf.name, (wire.encode(leaf.value),)) for leaf in [*case.leaves, *inputs]]
     found.append(Series("", (wire.encode(case.expected),)))
     return list({(series.name, series.encoded): series for series in found}.values())
+
+
+def _intermediates(lender: ReferenceLender, exercise: Exercise, case: Case) -> list[Series]:
+    """The reference's code never enters the student's sandbox."""
+    program = lender.rubric.reference_program
+    others = [name for name in program.graded if name != exercise.name]
+    tapped = Tapped(program, program.needed([exercise.name], without=others), every_operation=True)
+    run = Run(lender.steps[exercise.name], exercise.signature, [Call(case.encoded)], patches=tapped.patches, trace=True)
+    (outcome,) = lender.session.run(run).outcomes
+    return [series for _, series, _ in _series(outcome, tapped.sites)]
