@@ -63,7 +63,12 @@ REFUSALS = {
         {"lesson.md.j2": LESSON + "Hint: `np.log(1+inner)*limit`"},
         "lesson.md.j2 holds solution code of soften",
     ),
-    "a solution in a helper": ({"aid.py": REFERENCE}, "aid.py holds solution code of soften"),
+    "a solution in a helper": ({"aid.py": REFERENCE.replace("###", "#")}, "aid.py holds solution code of soften"),
+    "a solution in what a stub calls": (
+        {"tiny.py": REFERENCE.replace("return a", "return same(a)")
+         + "def same(x):\n    ### BEGIN SOLUTION\n    return x\n    ### END SOLUTION\n"},
+        "holds a marked solution",
+    ),
     "a solution in a check": (
         {"assignment.py": checked_by("c", "def c(p):\n    return []\n    np.log(1 + inner) * limit")},
         "checks.py holds solution code",

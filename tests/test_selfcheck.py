@@ -138,10 +138,10 @@ def test_in_a_fresh_environment(fresh, tmp_path, name):
 
 
 def test_the_terminal_cites_the_line_and_says_who_waits(fresh, tmp_path):
-    work = ROOT / "submissions/week2/gradient-not-averaged.ipynb"
+    work = ROOT / "submissions/week2/wrong-sigmoid-charged-once.ipynb"
     shown = run_in(fresh, f"python selfcheck.py '{work}'", unpacked_kit("week2", tmp_path)).stdout
     assert "Cell " in shown
-    assert "optimize: waiting on `propagate`" in shown
+    assert "propagate: waiting on `sigmoid`" in shown
 
 
 def test_bad_input_gets_one_line(fresh, tmp_path):

@@ -7,9 +7,7 @@ from pathlib import Path
 
 from grader.course.assignment import Assignment
 from grader.errors import Refusal
-from grader.extract.cells import Cell
-from grader.extract.script import Script
-from grader.publish.slicing import needed_by
+from grader.publish.slicing import needed_by, script_of
 from grader.sandbox.launch import PACKAGE
 
 _ENTRY_POINTS = ("grader.kit.inline", "grader.kit.terminal", "grader.sandbox.plain")
@@ -48,7 +46,7 @@ def _imports(node: ast.AST) -> Iterator[str]:
 
 def _checks(assignment: Assignment, path: Path) -> str:
     """The property checks and what they need. The rest of an assignment file gives answers away."""
-    script = Script(path.name, [Cell(path.name, None, path.read_text(encoding="utf-8-sig"))])
+    script = script_of(path.read_text(encoding="utf-8-sig"))
     checks = {name: getattr(e.check, "__qualname__", "") for name, e in assignment.exercises.items() if e.check}
     for name, check in checks.items():
         if check not in script.bindings:

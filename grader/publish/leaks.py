@@ -24,6 +24,8 @@ def refuse_leaks(files: Mapping[str, bytes], stubs: Stubs, secret: str) -> None:
         if secret and secret.encode() in content:
             raise Refusal(f"{file} holds the course's secret, and would go in the kit. Take it out.")
         text = _squeezed(content)
+        if b"###BEGINSOLUTION" in text:
+            raise Refusal(f"{file} holds a marked solution, and would go in the kit. Take it out.")
         for squeezed, (name, piece) in pieces.items():
             if squeezed in text and squeezed not in handed_out:
                 first = piece.strip().partition("\n")[0]

@@ -2,7 +2,12 @@
 
 from collections.abc import Collection
 
+from grader.extract.cells import Cell
 from grader.extract.script import Script, Statement
+
+
+def script_of(source: str) -> Script:
+    return Script("", [Cell("", None, source)])
 
 
 def needed_by(script: Script, names: Collection[str], without: Collection[str] = ()) -> list[Statement]:

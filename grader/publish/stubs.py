@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from grader.errors import Refusal
-from grader.extract.cells import Cell
-from grader.extract.script import Import, Script
-from grader.publish.slicing import needed_by
+from grader.extract.script import Import
+from grader.publish.slicing import needed_by, script_of
 
 _MARKER = re.compile(r"\s*###\s*(BEGIN|END) SOLUTION")
 STARTS, ENDS = "# YOUR CODE STARTS HERE", "# YOUR CODE ENDS HERE"
@@ -38,7 +37,7 @@ def cut(reference: Path, exercises: Collection[str], given: str) -> Stubs:
             )
         functions[name] = _stub(node, lines, own)
         solutions[name] = [textwrap.dedent("\n".join(lines[gap.start : gap.stop - 2])) for gap in own]
-    return Stubs(_setup(source, tree, functions, given), functions, solutions)
+    return Stubs(_setup(source, [nodes[name] for name in exercises], functions, given), functions, solutions)
 
 
 def _gaps(reference: Path, lines: list[str]) -> Iterator[range]:
@@ -78,18 +77,13 @@ def _placeholders(node: ast.FunctionDef, gap: range, gaps: list[range]) -> list[
     return [f"{name} = None" for name in wanted] or ["raise NotImplementedError"]
 
 
-def _setup(source: str, tree: ast.Module, functions: dict[str, str], given: str) -> str:
+def _setup(source: str, solved: list[ast.FunctionDef], functions: dict[str, str], given: str) -> str:
     """The imports that the solutions use, and the constants and helpers that the stubs themselves name."""
-    script = Script("reference", [Cell("reference", None, source)])
-    provided = {*functions, *Script("given", [Cell("given", None, given)]).bindings}
-    solved = [node for node in tree.body if getattr(node, "name", None) in functions]
+    script, stubs = script_of(source), script_of("\n".join(functions.values()))
     imported = {name for s in script.statements if isinstance(s.node, Import) for name in s.names}
-    wanted = (_names(solved) & imported) | _names([ast.parse(stub) for stub in functions.values()])
-    needed = needed_by(script, wanted, without=provided)
+    used = {inner.id for node in solved for inner in ast.walk(node) if isinstance(inner, ast.Name)}
+    named = {name for stub in stubs.statements for name in set.union(*stub.reads)}
+    needed = needed_by(script, (used & imported) | named, without={*functions, *script_of(given).bindings})
     imports = [ast.unparse(s.node) for s in needed if isinstance(s.node, Import)]
     others = [s.text for s in needed if not isinstance(s.node, Import)]
     return "\n\n\n".join(["\n".join([*imports, given.strip()]).strip(), *others]).strip()
-
-
-def _names(nodes: Collection[ast.AST]) -> set[str]:
-    return {inner.id for node in nodes for inner in ast.walk(node) if isinstance(inner, ast.Name)}
