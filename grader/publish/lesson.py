@@ -67,15 +67,20 @@ def as_html(notebook: Any) -> str:
 
 class _Renderer(IPythonRenderer):
     def inline_math(self, body: str) -> str:
-        return convert(body)
+        return _mathml(body, "inline")
 
     def block_math(self, body: str) -> str:
-        return convert(body, display="block")
+        return _mathml(body, "block")
 
 
 class _Exporter(HTMLExporter):
     def markdown2html(self, source: str) -> str:
         return MarkdownWithMath(renderer=_Renderer(escape=False, exclude_anchor_links=True)).render(source)
+
+
+def _mathml(latex: str, display: str) -> str:
+    """A name such as ln is made an operator, or it would run into the letters on either side."""
+    return re.sub(r"<mi>(\w\w+)</mi>", r'<mo lspace=".17em" rspace=".17em">\1</mo>', convert(latex, display=display))
 
 
 def _fenced(code: str) -> str:
