@@ -1,5 +1,7 @@
 """What an instructor writes in `assignments/NAME/assignment.py`."""
 
+import ast
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,6 +19,7 @@ class DeclaredMistake:
     hint: str
     old: str
     new: str
+    line: int  # Of the assignment file.
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,9 @@ class DeclaredExercise:
 
     def mistake(self, name: str, *, hint: str, replace: str, by: str | list[str]) -> None:
         """Declare a known mistake as an edit to the reference function. `by` may list several forms of it."""
-        self.mistakes.extend(DeclaredMistake(name, hint, replace, new) for new in ([by] if isinstance(by, str) else by))
+        line = sys._getframe(1).f_lineno
+        forms = [by] if isinstance(by, str) else by
+        self.mistakes.extend(DeclaredMistake(name, hint, replace, new, line) for new in forms)
 
 
 @dataclass
@@ -49,6 +54,12 @@ class Assignment:
     limits: Limits = field(default_factory=Limits)
     exercises: dict[str, DeclaredExercise] = field(default_factory=dict, init=False)
     oracles: dict[str, Callable[..., Any]] = field(default_factory=dict, init=False)
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(line, ast.Import | ast.ImportFrom) for line in ast.parse(self.given).body):
+            raise ValueError("given may hold only import lines")
+        if not isinstance(self.limits, Limits):
+            raise TypeError("limits must be a Limits, such as Limits(cpu_seconds=10)")
 
     def exercise(
         self,
@@ -68,8 +79,12 @@ class Assignment:
         `picture(student, reference)` draws something for the page of a student whose values are wrong.
         `vectorised` makes a loop over the examples cost points. `public` and `hidden` are the numbers of cases.
         """
-        if points <= 0 or public < 1 or hidden < 0:
-            raise ValueError("an exercise needs points above 0 and at least one public case")
+        if not isinstance(points, int | float) or points <= 0 or public < 1 or hidden < 0:
+            raise ValueError("an exercise needs a number of points above 0, and at least one public case")
+        if not all(function is None or callable(function) for function in (cost, check, picture)):
+            raise TypeError("cost, check and picture must be functions")
+        if cost and check:
+            raise ValueError("a check replaces the gradient check, so an exercise cannot have a cost too")
 
         def declare(arguments: Arguments) -> DeclaredExercise:
             if arguments.__name__ in self.exercises:

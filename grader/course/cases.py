@@ -1,7 +1,9 @@
 """Draws an exercise's cases from fixed seeds, and runs the reference on them."""
 
+import difflib
 import hashlib
 import inspect
+import numbers
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,7 +14,7 @@ import numpy as np
 
 from grader.course.assignment import DeclaredExercise
 from grader.course.draw import Draw, Redraw
-from grader.judge.compare import TOLERANCE, close
+from grader.judge.compare import TOLERANCE, close, leaves_of, listed
 from grader.judge.gradient import differentiated, numerical_gradient
 from grader.judge.reference import call_seeded
 from grader.judge.rubric import Case, Cases
@@ -41,6 +43,8 @@ class Dealer:
             drawn = [self._fair_case(n, "" if n < count else self.secret) for n in range(count + self.declared.hidden)]
             seed, first = drawn[0]
             stretched = self.declared.arguments(Draw(seed, 0, self.functions, STRETCH)) if first.examples else None
+        if self.declared.vectorised and stretched is None:
+            raise ValueError("a vectorised exercise must take its number of examples from draw.examples()")
         cases = [case for _, case in drawn]
         return Cases(cases[:count], cases[count:], stretched, self._is_random(first))
 
@@ -54,32 +58,55 @@ class Dealer:
             seed = int.from_bytes(hashlib.sha256(text.encode()).digest())
             try:
                 return seed, self._case(Draw(seed, number, self.functions))
-            except Redraw:
-                continue
-        raise ValueError(
-            f"no fair case of {self.signature.name} in {MAX_DRAWS} draws: "
-            "a requirement is never met, or the reference's result is never finite and steady"
-        )
+            except Redraw as redraw:
+                last = redraw
+        message = f"no fair case of {self.signature.name} in {MAX_DRAWS} draws. In the last, {last}"
+        raise ValueError(message).with_traceback(last.__traceback__)  # Which leads to the requirement's line.
 
     def _case(self, draw: Draw) -> Case:
         arguments = self.declared.arguments(draw)
-        if not isinstance(arguments, dict):
-            raise TypeError(f"{self.signature.name} must return a dictionary of arguments")
+        self._check_arguments(arguments)
         function = self.functions[self.signature.name]
         expected = self.result(function, arguments)
+        if expected is None:
+            raise TypeError(f"the reference's {self.signature.name} returns nothing")
+        _check_plain("the reference's result", expected)
         # Where rounding the inputs moves the result this much, right code in float32 could fail.
-        draw.require(close(self.result(function, _rounded(arguments, draw.rng)), expected, TOLERANCE / 4))
+        if not close(self.result(function, _rounded(arguments, draw.rng)), expected, TOLERANCE / 4):
+            raise Redraw("the reference's result is not finite, or changes when its arguments are rounded")
         case = Case(arguments, expected, self.result_names, feeds=dict(self._feeds(draw, arguments)), examples=draw.m)
         return replace(case, gradients=self._gradients(draw, case)) if self.declared.cost else case
+
+    def _check_arguments(self, arguments: object) -> None:
+        """An argument that the reference does not take is a spare, unless it looks like one that is missing."""
+        name, parameters = self.signature.name, self.signature.parameters
+        if not isinstance(arguments, dict):
+            raise TypeError(f"{name} must return a dictionary of arguments")
+        spares = [str(key) for key in arguments if key not in parameters]
+        for missing in (parameter for parameter in parameters if parameter not in arguments):
+            if missing not in self.signature.defaults or difflib.get_close_matches(missing, spares, cutoff=0.8):
+                drawn = listed([repr(key) for key in arguments]) or "nothing"
+                raise TypeError(f"the reference's {name} takes {missing!r}, but this case gives it {drawn}")
+        _check_plain("an argument", arguments)
 
     def _gradients(self, draw: Draw, case: Case) -> dict[str, Any]:
         assert self.declared.cost
         cost = partial(self.declared.cost, SimpleNamespace(**self.functions))
+        if not isinstance(cost(**case.arguments), numbers.Real | np.ndarray):
+            raise TypeError("a cost must return a number, or an array of numbers to add up")
         pairs = dict(differentiated(case.leaves, case.arguments))
         if not pairs:
             raise ValueError(f"{self.signature.name} has a cost, but no result named d<argument> to check against it")
         gradients = {name: numerical_gradient(cost, case.arguments, parameter) for name, parameter in pairs.items()}
-        draw.require(all(np.linalg.norm(gradient) > 1e-3 for gradient in gradients.values()))
+        for leaf in (leaf for leaf in case.leaves if leaf.name in pairs):
+            measured = gradients[leaf.name]
+            if not np.linalg.norm(measured) > 1e-3:
+                raise Redraw(f"the cost has no slope in {pairs[leaf.name].name}")
+            if close(leaf.value, measured, TOLERANCE / 4):
+                continue
+            if not close(numerical_gradient(cost, case.arguments, pairs[leaf.name], 3), measured, TOLERANCE / 100):
+                raise Redraw(f"the cost has a kink in {pairs[leaf.name].name}")
+            raise ValueError(f"the reference's {leaf.name} is not the gradient of the cost in {pairs[leaf.name].name}")
         return gradients
 
     def _feeds(self, draw: Draw, arguments: dict[str, Any]) -> Iterator[tuple[str, Feed]]:
@@ -96,6 +123,13 @@ class Dealer:
             return self.functions[self.signature.name](**arguments)
 
         return not close(self.result(after_other_draws, case.arguments), case.expected)
+
+
+def _check_plain(what: str, value: Any) -> None:
+    for leaf in leaves_of(wire.decode(wire.encode(value)), [""]):
+        if isinstance(leaf.value, wire.Opaque) or np.iscomplexobj(leaf.value):
+            found = getattr(leaf.value, "description", "a complex number")
+            raise TypeError(f"{what} holds {found}. Use real numbers, arrays, text, lists, tuples and dictionaries")
 
 
 def _rounded(value: Any, rng: np.random.Generator) -> Any:

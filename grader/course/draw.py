@@ -12,7 +12,7 @@ SIZES = range(2, 10)
 
 
 class Redraw(Exception):
-    """This case would be unfair or blunt. Draw another."""
+    """This case would be unfair or blunt. The message says why; another is drawn."""
 
 
 class Recorder:
@@ -23,6 +23,9 @@ class Recorder:
         self.calls: list[tuple[str, tuple[Any, ...], dict[str, Any], Any]] = []
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
+        if name not in self._functions:
+            raise AttributeError(f"the reference has no function {name}")
+
         def call(*args: Any, **kwargs: Any) -> Any:
             result = call_seeded(self._functions[name], *args, **kwargs)
             self.calls.append((name, args, kwargs, result))
@@ -73,4 +76,4 @@ class Draw:
     def require(self, condition: object) -> None:
         """Draw the case again unless `condition` is true, or true everywhere."""
         if self._stretch == 1 and not np.all(np.asarray(condition)):
-            raise Redraw
+            raise Redraw("this requirement is not met")

@@ -10,7 +10,8 @@ from grader.errors import Refusal
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the starter course inside the package. A checkout is the starter course.
-STARTER = _PACKAGE / "starter" if (_PACKAGE / "starter").is_dir() else _PACKAGE.parent
+STARTER_IS_INSTALLED = (_PACKAGE / "starter").is_dir()
+STARTER = _PACKAGE / "starter" if STARTER_IS_INSTALLED else _PACKAGE.parent
 
 
 def find_course(named: Path | None) -> Path:

@@ -5,13 +5,15 @@ import inspect
 import re
 import sys
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
+
+import numpy as np
 
 from grader.course.assignment import Assignment, DeclaredMistake
 from grader.course.cases import Dealer
@@ -20,11 +22,13 @@ from grader.extract.cells import Cell
 from grader.extract.files import Files
 from grader.extract.program import Provided
 from grader.extract.script import Script
+from grader.judge.bench import Probe
 from grader.judge.loops import count_loops
 from grader.judge.reference import Reference
-from grader.judge.rubric import Cases, Exercise, Mistake, Rubric
+from grader.judge.rubric import Cases, Exercise, Mistake, PropertyCheck, Rubric
 from grader.sandbox import wire
 from grader.sandbox.messages import Signature
+from grader.sandbox.session import Stopped
 
 SECRET_FILE = "secret.txt"
 ASSIGNMENT_FILE = "assignment.py"
@@ -89,20 +93,25 @@ class Course:
         return found[0], reference
 
     @contextmanager
-    def blaming(self, name: str, function: Callable[..., Any] | None = None) -> Iterator[None]:
-        """Turn an error in the course's own code into one line that gives its file and line."""
+    def blaming(self, name: str, at: Callable[..., Any] | int = 1) -> Iterator[None]:
+        """Turn an error in the course's own code into one line that gives its file and line.
+
+        An error that only shows in the grader's code is put down to `at`: a function, or a line of the assignment file.
+        """
         try:
             yield
-        except Refusal:
+        except (Refusal, Stopped):
             raise
-        except Exception as error:
-            places = [(str(self.folder(name) / ASSIGNMENT_FILE), function.__code__.co_firstlineno if function else 1)]
+        except (Exception, SystemExit) as error:
+            places = [(str(self.folder(name) / ASSIGNMENT_FILE), at if isinstance(at, int) else 1)]
+            places += [(code.co_filename, code.co_firstlineno)] if (code := getattr(at, "__code__", None)) else []
             places += [(frame.filename, frame.lineno or 1) for frame in traceback.extract_tb(error.__traceback__)]
             if isinstance(error, SyntaxError):
                 places.append((str(error.filename), error.lineno or 1))
             folders = (str(self.root / "assignments"), str(self.root / "reference"))
             file, line = [place for place in places if place[0].startswith(folders)][-1]
-            raise Refusal(f"{file}, line {line}: {type(error).__name__}: {getattr(error, 'msg', error)}") from error
+            message = " ".join(str(getattr(error, "msg", error)).split())
+            raise Refusal(f"{file}, line {line}: {type(error).__name__}: {message}") from error
 
     @cached_property
     def _helper_names(self) -> set[tuple[str, str]]:
@@ -114,27 +123,40 @@ class Course:
     ) -> Iterator[tuple[str, Exercise]]:
         source = self.reference_file(name).read_text(encoding="utf-8-sig")
         nodes = {node.name: node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)}
+        signatures: dict[str, Signature] = {}
         for function, declared in assignment.exercises.items():
             with self.blaming(name, declared.arguments):
                 if function not in nodes:
                     raise NameError(f"reference/{name}.py has no function {function}")
-        signatures = {function: _signature(function, reference[function]) for function in assignment.exercises}
+            with self.blaming(name, reference[function]):
+                signatures[function] = _signature(function, reference[function])
         for function, declared in assignment.exercises.items():
             node = nodes[function]
             dealer = Dealer(declared, signatures[function], _result_names(node), reference, signatures, name, secret)
             deal = cache(lambda dealer=dealer: self._deal(dealer))
-            with self.blaming(name, declared.arguments):
-                mistakes = tuple(_mistake(mistake, source, node, dealer, deal) for mistake in declared.mistakes)
+            mistakes = []
+            for mistake in declared.mistakes:
+                with self.blaming(name, mistake.line):
+                    mistakes.append(_mistake(mistake, source, node, dealer, deal))
+            check = partial(self._check, name, declared.check) if declared.check else None
             helpers = tuple(helper for helper in _callees(function, nodes) if helper in signatures)
             loops = count_loops(ast.walk(node))
             yield function, Exercise(
                 dealer.signature, declared.points, helpers, loops, deal,
-                declared.cost, declared.check, declared.vectorised, mistakes, declared.picture,
+                declared.cost, check, declared.vectorised, tuple(mistakes), declared.picture,
             )  # fmt: skip
 
     def _deal(self, dealer: Dealer) -> Cases:
         with self.blaming(dealer.assignment, dealer.declared.arguments):
             return dealer.deal()
+
+    def _check(self, name: str, check: PropertyCheck, probe: Probe) -> list[tuple[str, str]]:
+        with self.blaming(name, check):
+            found = check(probe)
+            problems = list(found) if isinstance(found, Iterable) else [found]
+            if not all(isinstance(pair, tuple) and [*map(type, pair)] == [str, str] for pair in problems):
+                raise TypeError("a check must yield the name of each wrong result, with a message")
+            return problems
 
 
 @contextmanager
@@ -164,6 +186,8 @@ def _bound(oracle: Callable[..., Any], reference: SimpleNamespace) -> Callable[.
 
 def _signature(name: str, function: Callable[..., Any]) -> Signature:
     parameters = inspect.signature(function).parameters
+    if any(p.kind not in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY) for p in parameters.values()):
+        raise TypeError(f"{name} is graded, so it cannot have *args, **kwargs or positional-only parameters")
     defaults = {key: wire.encode(p.default) for key, p in parameters.items() if p.default is not p.empty}
     return Signature(name, list(parameters), defaults)
 
@@ -200,7 +224,8 @@ def _mistake(
         names = dict(dealer.functions)
         try:
             exec(wrong, names)
-            return dealer.result(names[node.name], deal().public[number].arguments)
+            with np.errstate(all="ignore"):
+                return dealer.result(names[node.name], deal().public[number].arguments)
         except Exception as error:  # It then matches no student's result, and `validate` says so.
             return wire.Opaque(f"{type(error).__name__}: {error}")
 

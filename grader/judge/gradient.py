@@ -27,12 +27,13 @@ def slope_along(cost: Callable[..., Any], arguments: dict[str, Any], parameter: 
     return float(above - below) / (2 * STEP)
 
 
-def numerical_gradient(cost: Callable[..., Any], arguments: dict[str, Any], parameter: Leaf) -> Any:
+def numerical_gradient(cost: Callable[..., Any], arguments: dict[str, Any], parameter: Leaf, steps: float = 1) -> Any:
+    """Near a kink, the answer depends on how many `steps` away the cost is sampled."""
     gradient = np.zeros(np.shape(parameter.value))
     for index in np.ndindex(gradient.shape):
         direction = np.zeros_like(gradient)
-        direction[index] = 1.0
-        gradient[index] = slope_along(cost, arguments, parameter, direction)
+        direction[index] = steps
+        gradient[index] = slope_along(cost, arguments, parameter, direction) / steps
     return gradient[()]
 
 
