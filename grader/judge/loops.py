@@ -12,6 +12,7 @@ from grader.sandbox import wire
 from grader.sandbox.messages import Call
 
 _LOOP = re.compile(r"\bfor\b[^\n]*\bin\b|\bwhile\b")
+_LOOPS_IN_DISGUISE = ("vectorize", "frompyfunc", "apply_along_axis")  # Given a builtin, they run no line to count.
 
 
 def count_loops(nodes: Iterable[ast.AST]) -> int:
@@ -25,6 +26,10 @@ def loop_over_examples(bench: Bench, exercise: Exercise, setup: Setup) -> tuple[
     own = [part.statement for part in program.needed([exercise.name], without=others)]
     if cases.stretched is None or not (exercise.vectorised or _may_loop(own, exercise.loops)):
         return None
+    for statement in own if exercise.vectorised else []:
+        for node in statement.nodes:
+            if isinstance(node, ast.Attribute) and node.attr in _LOOPS_IN_DISGUISE:
+                return statement.cell, node.lineno
     calls = [Call(cases.public[0].encoded), Call({name: wire.encode(value) for name, value in cases.stretched.items()})]
     few, many = bench.run(exercise, setup, calls, count_lines=True)
     before = {(file, line): count for file, line, count in few.line_counts}
