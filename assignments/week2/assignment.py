@@ -79,7 +79,7 @@ def predict(draw: Draw) -> dict[str, Any]:
 
 @week2.exercise(points=20, hidden=2)
 def model(draw: Draw) -> dict[str, Any]:
-    n, m_train, m_test = draw.size(), draw.examples(), 10 + draw.examples()
+    n, m_train, m_test = draw.size(), 10 + draw.examples(), 10 + draw.examples()
     X_train, Y_train, X_test = draw.normal(n, m_train), draw.labels(m_train), draw.normal(n, m_test)
     steps = draw.in_turn(4, 7, 102, 9, 12)
     rate = round(draw.uniform(low=0.02, high=0.08) * (5 if steps < 100 else 1), 3)
@@ -87,7 +87,8 @@ def model(draw: Draw) -> dict[str, Any]:
     for X in (X_train, X_test):
         Z = trained["w"].T @ X + trained["b"]
         draw.require([np.all(abs(Z) > 0.002), np.any(Z > 0), np.any(Z < 0)])
-    draw.require([abs(trained["b"]) > 0.02, np.any(Z * (Z - trained["b"]) < 0)])
+        draw.require(np.any(Z * (Z - trained["b"]) < 0))  # An example that only the bias decides.
+    draw.require(abs(trained["b"]) > 0.02)
     data = {"X_train": X_train, "Y_train": Y_train, "X_test": X_test, "Y_test": draw.labels(m_test)}
     return data | {"num_iterations": steps, "learning_rate": rate}
 
