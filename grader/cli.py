@@ -7,12 +7,18 @@ import click
 
 from grader.commands.check import check
 from grader.commands.export import export
+from grader.commands.init import init
+from grader.commands.new import new
 from grader.commands.publish import publish
 from grader.commands.run import run
+from grader.commands.validate import validate
 from grader.errors import Refusal
 
 
-@click.group(commands=[run, check, export, publish], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[run, check, init, new, validate, publish, export],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="grader")
 def cli() -> None:
     """Grade NumPy course assignments."""

@@ -1,0 +1,63 @@
+"""Writes a new course, or a new assignment in one. It never writes over a file."""
+
+import re
+import secrets
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+from grader.authoring.wheel import own_wheel
+from grader.course.find import STARTER, course_files, remember
+from grader.course.load import ASSIGNMENT_FILE, SECRET_FILE
+from grader.errors import Refusal
+
+TEMPLATES = Path(__file__).with_name("templates")
+
+
+def start_course(root: Path) -> None:
+    """The workflow gets this very grader as a wheel: a package of the same name on an index would be a stranger's."""
+    shipped = (path for path in course_files(STARTER) if "stubs" not in path.parts)
+    files = {path.as_posix(): (STARTER / path).read_bytes() for path in shipped}
+    wheel_name, wheel = own_wheel()
+    files |= {
+        SECRET_FILE: f"{secrets.token_hex(32)}\n".encode(),
+        ".github/workflows/grade.yml": _filled("grade.yml", PYTHON="{}.{}".format(*sys.version_info)),
+        ".github/requirements.txt": _filled("requirements.txt", WHEEL=wheel_name, NUMPY=version("numpy")),
+        f".github/{wheel_name}": wheel,
+    }
+    if not (root / ".gitignore").exists():
+        files[".gitignore"] = b"__pycache__/\n/reports/\n/kits/\n"
+    # The course becomes trusted, and that must not extend to code that was already there.
+    _write_new(root, files, also_absent=["assignments", "reference"])
+    (root / "submissions").mkdir(exist_ok=True)
+    remember(root)
+
+
+def start_assignment(root: Path, name: str) -> list[Path]:
+    if not re.fullmatch(r"[A-Za-z][\w-]{0,60}", name, re.ASCII):
+        raise Refusal(f"{name!r} cannot name an assignment. Start with a letter, then use letters, digits, _ and -.")
+    if name in (*sys.stdlib_module_names, "numpy"):
+        raise Refusal(f"Students would get a file {name}.py, which would hide the module {name}. Choose another name.")
+    files = {
+        f"reference/{name}.py": _filled("reference.py", NAME=name),
+        f"assignments/{name}/{ASSIGNMENT_FILE}": _filled("assignment.py", NAME=name),
+        f"assignments/{name}/lesson.md.j2": _filled("lesson.md.j2", NAME=name),
+    }
+    _write_new(root, files, also_absent=[])
+    return [root / file for file in files]
+
+
+def _filled(template: str, **values: str) -> bytes:
+    """A template may be jinja or a workflow, with braces of its own, so its blanks are written `__LIKE_THIS__`."""
+    text = (TEMPLATES / template).read_text(encoding="utf-8")
+    return re.sub(r"__([A-Z]+)__", lambda blank: values[blank[1]], text).encode()
+
+
+def _write_new(root: Path, files: dict[str, bytes], also_absent: list[str]) -> None:
+    for path in (root / name for name in [*also_absent, *files]):
+        if path.exists() or path.is_symlink():
+            raise Refusal(f"{path} already exists, so nothing was written.")
+    for name, content in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        with (root / name).open("xb") as file:
+            file.write(content)

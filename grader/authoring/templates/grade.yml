@@ -1,0 +1,33 @@
+# Grades the submissions that a push changed. Started by hand, it grades them all.
+# Keep this repository private, and let no student push to it: it holds the solutions and the secret.
+name: Grade
+
+on: [push, workflow_dispatch]
+
+permissions:
+  contents: read
+
+jobs:
+  grade:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "__PYTHON__"
+      - name: Install the grader
+        run: python -P -m pip install --quiet -r .github/requirements.txt
+      - name: Grade
+        env:
+          BEFORE: ${{ github.event.before }}
+        run: python -P -m grader.authoring.pushed "$BEFORE"
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: reports
+          path: reports/
+          if-no-files-found: ignore
