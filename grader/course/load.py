@@ -150,7 +150,9 @@ class Course:
         with self.blaming(dealer.assignment, dealer.declared.arguments):
             return dealer.deal()
 
-    def _check(self, name: str, check: PropertyCheck, probe: Probe) -> list[tuple[str, str]]:
+    def _check(self, name: str, check: PropertyCheck, probe: Probe) -> Iterable[tuple[str, str]]:
+        if not probe.reference.functions:  # A kit's may lack an answer, which is no fault of the check.
+            return check(probe)
         with self.blaming(name, check):
             found = check(probe)
             problems = list(found) if isinstance(found, Iterable) else [found]
