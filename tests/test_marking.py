@@ -111,6 +111,7 @@ CHARGED_ONCE = {
     "a wrong forward pass with its own cache": (solution(3, *OWN_CACHE, "A1) + b2", "A1)"), "forward_propagation"),
     "a broken cost with three arguments": (solution(3, "/ m\n    cost =", "/\n    cost ="), "compute_cost"),
     "a helper that spoils NumPy": (solution(2, SIGMOID, "np.dot = None\n    s = z"), "sigmoid"),
+    "a last function that spoils NumPy": (solution(2, "    return d", "    np.dot = None"), "model"),
     "a helper that is the course's": (
         solution(2, "def sigmoid(z)", "from planar_utils import sigmoid\ndef old(z)"),
         "sigmoid",

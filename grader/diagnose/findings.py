@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+import numpy as np
+
 from grader.diagnose import unrun
 from grader.diagnose.broken_results import explain_error, explain_structure
 from grader.diagnose.inquiry import Inquiry
@@ -30,9 +32,10 @@ def diagnose(bench: Bench, verdict: Verdict, verdicts: Mapping[str, Verdict]) ->
     if not inquiry.parts:  # The function is only imported, so there is no line to look at.
         raised = failure.outcome.raised
         return [Finding(f"`{name}` is not right" + (f": {raised.message}." if raised else "."), "only imported")]
-    if failure.outcome.raised:
-        return [explain_error(inquiry, failure.outcome.raised)]
-    return explain_values(inquiry) if failure.values else [explain_structure(inquiry)]
+    with np.errstate(all="ignore"):  # Wrong values overflow, and are NaN.
+        if failure.outcome.raised:
+            return [explain_error(inquiry, failure.outcome.raised)]
+        return explain_values(inquiry) if failure.values else [explain_structure(inquiry)]
 
 
 def _on_right_results(verdict: Verdict) -> list[Finding]:

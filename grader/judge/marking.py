@@ -21,7 +21,8 @@ _STATUS_OF_STOP: dict[str, ExerciseStatus] = {
     "scratch": "out_of_memory",
 }
 _STATUS_OF_ERROR: dict[str, ExerciseStatus] = {"MemoryError": "out_of_memory", "SystemExit": "crashed"}
-_UNWRITTEN = ("NameError", "UnboundLocalError", "NotImplementedError")
+_HARMLESS = ("passed", "missing", "not_attempted", "syntax_error")
+_UNWRITTEN = ("NameError", "UnboundLocalError", "NotImplementedError", "AssertionError")
 
 
 @dataclass(frozen=True)
@@ -71,10 +72,17 @@ def mark(bench: Bench, settled: Mapping[str, Verdict] | None = None) -> dict[str
     """
     verdicts = dict(settled or {})
     exercises = [exercise for exercise in bench.rubric.helpers_first if exercise.name not in verdicts]
-    for exercise in exercises:
-        verdicts[exercise.name] = _mark_public(bench, exercise, verdicts)
-    for exercise in exercises:
-        verdicts[exercise.name] = _mark_hidden(bench, verdicts[exercise.name], verdicts)
+    is_suspect = False  # Whether a wrong answer has run in this process, and may have spoilt it for the others.
+    for mark_exercise in (_mark_public, _mark_hidden):
+        for exercise in exercises:
+            verdict = mark_exercise(bench, exercise, verdicts)
+            has_failed = verdict is not verdicts.get(exercise.name) and verdict.status not in _HARMLESS
+            if has_failed and is_suspect:
+                bench.session.reset()
+                bench.fatal.discard(exercise.name)
+                verdict = mark_exercise(bench, exercise, verdicts)
+            is_suspect = (is_suspect or has_failed) and verdict.stop is None
+            verdicts[exercise.name] = verdict
     bench.session.reset()
     return {name: verdicts[name] for name in bench.rubric.exercises}
 
@@ -97,8 +105,6 @@ def _mark_public(bench: Bench, exercise: Exercise, verdicts: Mapping[str, Verdic
     if verdict.failure is None:
         return _with_vectorisation(bench, verdict)
     raised = verdict.failure.outcome.raised
-    if not (raised and raised.kind in _UNWRITTEN):
-        bench.session.reset()  # Whatever a wrong answer did to its process must not cost the next exercise.
     if is_stub(definition.statement) and _shows_a_gap(verdict.failure):
         return replace(verdict, status="not_attempted", earned=frozenset(), lent=())
     if raised:
@@ -111,7 +117,7 @@ def _mark_public(bench: Bench, exercise: Exercise, verdicts: Mapping[str, Verdic
 def _shows_a_gap(trial: Trial) -> bool:
     """Whether it fails as a stub would. A student may have left the markers empty, and written below them."""
     if raised := trial.outcome.raised:
-        return raised.kind in (*_UNWRITTEN, "AssertionError") or "NoneType" in raised.message
+        return raised.kind in _UNWRITTEN or "NoneType" in raised.message
     if trial.values:
         return not any(np.any(value) for value in trial.values.values())
     return " is None" in trial.problems[0].message
@@ -129,9 +135,10 @@ def _with_vectorisation(bench: Bench, verdict: Verdict) -> Verdict:
     return replace(verdict, status="passed", earned=frozenset(exercise.weights), loop=loop)
 
 
-def _mark_hidden(bench: Bench, verdict: Verdict, verdicts: Mapping[str, Verdict]) -> Verdict:
+def _mark_hidden(bench: Bench, exercise: Exercise, verdicts: Mapping[str, Verdict]) -> Verdict:
     """However a hidden case fails, it costs the same checks under the same status."""
-    exercise, at_stake = verdict.exercise, verdict.earned & {"values", "gradient"}
+    verdict = verdicts[exercise.name]
+    at_stake = verdict.earned & {"values", "gradient"}
     if not at_stake or not exercise.cases.hidden:
         return verdict
     kept: frozenset[str] = frozenset()
@@ -140,7 +147,6 @@ def _mark_hidden(bench: Bench, verdict: Verdict, verdicts: Mapping[str, Verdict]
         kept = _earned(exercise, trials)
     if at_stake <= kept:
         return verdict
-    bench.session.reset()
     earned = verdict.earned - (at_stake - kept) - {"vectorised"}
     return replace(verdict, status="failed", earned=earned, failed_hidden=True)
 
