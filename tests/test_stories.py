@@ -11,7 +11,6 @@ from tests.downloads import (
     WORKSHEET,
     as_notebook,
     entries,
-    own_course,
     page_of,
     run_in,
     zipped,
@@ -48,11 +47,15 @@ STORIES = {
 @pytest.mark.parametrize("lms", STORIES)
 def test_from_download_to_gradebook(tmp_path, lms):
     download, gradebook, first_id, out_of, late_score, late_words, late_file = STORIES[lms]
-    course = own_course(tmp_path)
+    run_in(tmp_path, "init", "course")
+    course = tmp_path / "course"
     assignment = course / "assignments" / "week2" / "assignment.py"
     sound = assignment.read_text()
     assignment.write_text(sound + BLUNT_CASE)
-    run_in(course, "check", "reference/week2.py", "--course", ".")
+    run_in(course, "publish", "week2")
+    # Student C works in the published handout, and adds the answers below its stubs.
+    handout = (course / "kits" / "week2" / "week2.py").read_text()
+    download = download | {list(download)[2]: f"{handout}\n\n{RIGHT}"}
     write_files(course, {"download.zip": zipped(download), "book.csv": gradebook, "marks.toml": TERMS})
 
     def people():

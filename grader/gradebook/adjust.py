@@ -65,7 +65,7 @@ def _with_lateness(result: Result, terms: Terms, own: Exceptions, zone: tzinfo |
     due, submitted, automatic = own.due or terms.due, own.submitted or result.submitted, result.automatic_score
     if due and submitted:
         days, message = _days_late(submitted.replace(tzinfo=submitted.tzinfo or zone or due.tzinfo), due, own)
-        warnings = []
+        warnings: list[str] = []
     else:
         days, message, warnings = _only_marked_late(result, terms, own)
     if not message:
