@@ -58,3 +58,7 @@ def grader_command(*arguments, **options):
 def results_in(folder):
     """The entries of a reports folder's results.json, by student."""
     return {entry["student"]: entry for entry in json.loads((folder / "results.json").read_text())["submissions"]}
+
+
+def files_in(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.*") if path.is_file()}

@@ -30,9 +30,8 @@ class Cache:
     def open(cls, course: Path, options: object) -> "Cache":
         import platformdirs
 
-        installed = sorted(path.name for folder in installed_folders() for path in Path(folder).glob("*"))
         course_digest = digest((str(file), (course / file).read_bytes()) for file in course_files(course))
-        context = repr([grader_digest(), course_digest, sys.version, installed, options])
+        context = repr([grader_digest(), course_digest, sys.version, installed_digest(), options])
         root = platformdirs.user_cache_path("grader")
         cache = cls(root / digest([("context", context.encode())])[:32])
         with suppress(OSError):  # Without a cache, grading is only slower.
@@ -73,6 +72,12 @@ def assignment_digest(course: Path, name: str) -> str:
     """Of the files that decide this assignment's marks."""
     own = [f for f in course_files(course) if not f.parts[1:] or name in (f.parts[1], f.parts[1].removesuffix(".py"))]
     return digest((file.as_posix(), (course / file).read_bytes()) for file in own)[:16]
+
+
+def installed_digest() -> str:
+    """A package's metadata folder is named after its version."""
+    names = sorted(path.name for folder in installed_folders() for path in Path(folder).glob("*"))
+    return digest((name, b"") for name in names if name != "__pycache__")
 
 
 def grader_digest() -> str:

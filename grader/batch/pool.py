@@ -1,5 +1,6 @@
 """Worker processes. One that dies costs only the item that it held, where `ProcessPoolExecutor` would fail them all."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -14,6 +15,10 @@ from typing import Any, TypeVar
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 Worker = Callable[[], AbstractContextManager[Callable[[Item], Output]]]
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def run_pool(worker: Worker[Item, Output], items: Sequence[Item], jobs: int) -> Iterator[tuple[int, Output | None]]:
@@ -58,6 +63,7 @@ def run_pool(worker: Worker[Item, Output], items: Sequence[Item], jobs: int) -> 
 
 
 def _work(worker: Worker[Item, Output], connection: Connection) -> None:
+    gc.freeze()  # Or each collection would walk, and so copy, all that was inherited.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent handles Ctrl-C.
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     with worker() as process, suppress(EOFError, ConnectionError):

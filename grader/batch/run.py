@@ -1,19 +1,28 @@
 """Grades a list of submissions, in their order, whatever order they finish in."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from grader.batch.desk import Desk
-from grader.batch.pool import run_pool
+from grader.batch.pool import cores, run_pool
 from grader.intake.records import Submission
 from grader.results import Result
 
+# Yields each submission's index and results as they finish, with None for one whose worker died.
+Workers = Callable[[Desk, Sequence[Submission]], Iterable[tuple[int, list[Result] | None]]]
 
-def grade_class(desk: Desk, submissions: Sequence[Submission], jobs: int, progress: Callable[[], None]) -> list[Result]:
+
+def on_this_machine(jobs: int | None) -> Workers:
+    return lambda desk, submissions: run_pool(desk.worker, submissions, jobs or cores())
+
+
+def grade_class(
+    desk: Desk, submissions: Sequence[Submission], workers: Workers, progress: Callable[[], None]
+) -> list[Result]:
     graded: dict[int, list[Result]] = {}
-    for index, results in run_pool(desk.worker, submissions, jobs):
+    for index, results in workers(desk, submissions):
         graded[index] = results or desk.fault(submissions[index], "The process that was grading it died.")
         progress()
     return list(filed([(submissions[index], result) for index in sorted(graded) for result in graded[index]]))

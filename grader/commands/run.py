@@ -1,12 +1,18 @@
 """`grader run`"""
 
-import os
+from contextlib import AbstractContextManager, closing
+from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from grader.commands import options
 from grader.errors import Refusal
+
+if TYPE_CHECKING:
+    from grader.batch.cluster import Cluster
+    from grader.batch.desk import Options
 
 
 @click.command()
@@ -16,6 +22,7 @@ from grader.errors import Refusal
 @click.option("--out", type=options.FOLDER, default="reports", show_default=True, help="Where the reports go.")
 @click.option("--roster", type=options.FILE, help="A CSV of the class, such as the LMS's gradebook. It is remembered.")
 @click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="Submissions at a time. Default: every core.")
+@click.option("--cluster", metavar="ADDRESS", help="Grade on the workers of this Dask scheduler.")
 @click.option("--no-cache", is_flag=True, help="Grade every submission afresh, and keep nothing.")
 @options.full
 @click.option("--with-notebook", is_flag=True, help="Add a view of each whole submission, for the instructor.")
@@ -28,6 +35,7 @@ def run(
     out: Path,
     roster: Path | None,
     jobs: int | None,
+    cluster: str | None,
     no_cache: bool,
     full: bool,
     with_notebook: bool,
@@ -41,11 +49,10 @@ def run(
     """
     from grader.sandbox.launch import open_sandbox
 
-    probe = open_sandbox(trust, [])  # It starts up while the rest is imported.
-    try:
+    with closing(open_sandbox(trust, [])) as probe:  # It starts up while the rest is imported.
         from grader.batch.cache import Cache, assignment_digest
         from grader.batch.desk import Desk, Options, rubrics_for
-        from grader.batch.run import grade_class
+        from grader.batch.run import grade_class, on_this_machine
         from grader.course.find import find_course
         from grader.course.load import Course
         from grader.gradebook.merge import key
@@ -67,19 +74,21 @@ def run(
         policy, listed = read_policy(root, names), read_roster(roster) if roster else None
         submissions = find_submissions(paths, names, assignment, besides=[out, *filter(None, [roster])])
         level = probe.level
-    finally:
-        probe.close()
+    chosen, workers, remote = Options(root, assignment, trust, full), on_this_machine(jobs), None
+    if cluster:
+        connected = click.get_current_context().with_resource(_connect(cluster, chosen))
+        workers, remote, level = connected.run, connected.setup, connected.setup.level
     if level == "none" and not trust:
         raise Refusal(
-            "This system has no sandbox (it needs Linux with seccomp and libseccomp), so submissions could read and "
-            "change your files. If you trust them all, add --trust."
+            f"{'The cluster' if cluster else 'This system'} has no sandbox (it needs Linux with seccomp and "
+            "libseccomp), so submissions could read and change your files. If you trust them all, add --trust."
         )
-    cache = None if no_cache else Cache.open(root, (assignment, level, full))
-    desk, console = Desk(Options(root, assignment, trust, full), reports, cache, with_notebook), terminal.new_console()
+    cache = None if no_cache else Cache.open(root, (assignment, level, full, remote))
+    desk, console = Desk(chosen, reports, cache, with_notebook), terminal.new_console()
     with reports.claimed():
         earlier = reports.read_results()
         with terminal.progress_bar(console, len(submissions)) as advance:
-            fresh = grade_class(desk, submissions, jobs or _cores(), advance)
+            fresh = grade_class(desk, submissions, workers, advance)
         stored = reports.publish(settle(fresh, earlier, listed, policy, editions), earlier)
     graded = set(map(key, fresh))
     results = [r for r in stored.submissions if key(r) in graded or (listed and r.status == "missing")]
@@ -93,5 +102,9 @@ def run(
     options.enforce(fail_under, results)
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def _connect(address: str, chosen: "Options") -> AbstractContextManager["Cluster"]:
+    if find_spec("distributed") is None:
+        raise Refusal("--cluster needs Dask. Install the grader again with its `cluster` extra.")
+    from grader.batch.cluster import connect
+
+    return connect(address, chosen)

@@ -1,5 +1,6 @@
 """The marks. A mistake is charged once: an exercise passes if it is right with lent helpers, or as handed in."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -62,7 +63,7 @@ class Verdict:
 
     @property
     def score(self) -> float:
-        return round(sum(self.exercise.weights[name] for name in sorted(self.earned)) * self.exercise.points, 2)
+        return round(math.fsum(self.exercise.weights[name] for name in self.earned) * self.exercise.points, 2)
 
 
 def mark(bench: Bench, settled: Mapping[str, Verdict] | None = None) -> dict[str, Verdict]:

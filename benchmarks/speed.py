@@ -1,0 +1,135 @@
+"""Times each interface on small and large inputs.
+
+    python -m benchmarks.speed [commands] [classes] [scale] [hostile] [cells] [diagnosis]
+
+With no argument it runs them all, which takes about ten minutes.
+"""
+
+import json
+import os
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from benchmarks.classes import write_class
+from benchmarks.timing import GRADER, Timing, timed
+from grader import grade
+from grader.course.find import STARTER
+from grader.course.load import Course
+from grader.sandbox.launch import ForkServer
+from tests.making import cells_of, notebook, solution
+from tests.mistakes import MISTAKES
+from tests.test_sandbox import FORBIDDEN, RUNAWAYS, doing
+
+RUN = [GRADER, "run", "--jobs", 2]
+
+
+def commands(work: Path) -> None:
+    folder = write_class(work / "class", 8)
+    right, wrong = folder / "w2-00000.ipynb", STARTER / "submissions/week2/gradient-not-averaged.ipynb"
+    pytest = [sys.executable, "-m", "pytest", "-c", os.devnull, "--rootdir=.", "-q", "--submission"]
+    _report('python -c "import numpy"', timed([sys.executable, "-c", "import numpy"], work, 15))
+    _report("grader --help", timed([GRADER, "--help"], work, 15))
+    _report("grader check, right", timed([GRADER, "check", right], work, 15))
+    _report("grader check, wrong", timed([GRADER, "check", wrong], work, 15))
+    _report("pytest --submission", timed([*pytest, right], work, 5))
+    _report("grader publish week2", timed([GRADER, "publish", "week2"], work, 3))
+    _report("selfcheck.py", timed([sys.executable, "kits/week2/selfcheck.py", right], work, 5))
+    for name in Course(STARTER).names:
+        _report(f"grader validate {name}", timed([GRADER, "validate", name], work))
+
+
+def classes(work: Path) -> None:
+    for count in (2, 200, 1000):
+        folder = write_class(work / f"class{count}", count, seed=count)
+        _report(f"run, {count}", timed([*RUN, folder, "--no-cache", "--out", f"out{count}"], work, 3), count)
+    timed([*RUN, folder], work)
+    _report("run, 1000 unchanged", timed([*RUN, folder], work, 3), count)
+    rows = "".join(f"{path.stem},{number},\n" for number, path in enumerate(sorted(folder.glob("w2-*"))))
+    (work / "book.csv").write_text("Student,ID,week2\nPoints Possible,,10\n" + rows)
+    export = [
+        GRADER,
+        "export",
+        "canvas",
+        "reports",
+        "--gradebook",
+        "book.csv",
+        "--out",
+        "up.csv",
+        "--assignment",
+        "week2",
+    ]
+    _report("export, 500 of 1000", timed(export, work, 3))
+
+
+def scale(work: Path) -> None:
+    for count in (1000, 10_000):
+        folder = write_class(work / f"class{count}", count, seed=1)
+        _report(f"run, {count}", timed([*RUN, folder, "--no-cache", "--out", f"out{count}"], work), count)
+
+
+def hostile(work: Path) -> None:
+    """The attacks are the tests', aimed at a file, a process id and a port that lead nowhere."""
+    folder = write_class(work / "class", 450, seed=2)
+    timed([*RUN, folder, "--no-cache", "--out", "alone"], work)
+    (work / "private.txt").write_text("private")
+    names = f"PRIVATE, PARENT, PORT = {str(work / 'private.txt')!r}, 2**30, 0"
+    attacks = [action for action, _ in RUNAWAYS.values()] + list(FORBIDDEN.values())
+    for number in range(50):
+        (folder / f"w2-{4 * number:05}x.py").write_bytes(doing(attacks[number % len(attacks)], before=names))
+    _report("run, 450 honest and 50 hostile", timed([*RUN, folder, "--no-cache", "--out", "mixed"], work), 500)
+    alone, mixed = (json.loads((work / out / "results.json").read_text())["submissions"] for out in ("alone", "mixed"))
+    print(f"| honest results that are the same without them | {sum(entry in mixed for entry in alone)} of 450 |")
+
+
+def cells(work: Path) -> None:
+    filler = ["%matplotlib inline\nx = np.arange(9)\nprint(x)", "def f(x):\n    return (x", "print 'old'\ny = x + 1"]
+    for count in (60, 600, 6000):
+        (work / "a.ipynb").write_text(notebook(filler * (count // 3) + cells_of(solution(2))))
+        _report(f"check, {count} cells", timed([GRADER, "check", "a.ipynb"], work, 5))
+
+
+def diagnosis(work: Path) -> None:
+    """The CPU time of the judge and the sandbox together, from the end of marking to the finished findings."""
+    import psutil
+
+    with grade.Grader(Course(STARTER).rubrics(), sandbox := ForkServer()) as grader:
+        assert sandbox.process
+        server, mark, marked = psutil.Process(sandbox.process.pid), vars(grade)["mark"], [0.0]
+
+        def clock() -> float:
+            return time.process_time() + sum(server.cpu_times()[:4])
+
+        def noting_the_time(bench: object) -> object:
+            verdicts = mark(bench)
+            marked[0] = clock()
+            return verdicts
+
+        vars(grade)["mark"] = noting_the_time
+        for name, sources in [
+            ("right", [solution(2), solution(3)] * 70),
+            ("wrong", [m.source for m in MISTAKES.values()]),
+        ]:
+            costs = []
+            for source in sources:
+                grader.grade({"work.py": source.encode()})
+                costs.append(1000 * (clock() - marked[0]))
+            figures = f"median {statistics.median(costs):.0f} ms, mean {statistics.fmean(costs):.0f} ms"
+            print(f"| diagnosis, {name} | {figures}, most {max(costs):.0f} ms |")
+
+
+def _report(name: str, timing: Timing, count: int = 0) -> None:
+    each = f"{1000 * timing.cpu / count:.1f} ms" if count else ""
+    print(f"| {name} | {timing.wall:.3f} s | {timing.cpu:.2f} s | {each} | {timing.megabytes:.0f} MB |", flush=True)
+
+
+if __name__ == "__main__":
+    parts: list[Callable[[Path], None]] = [commands, classes, scale, hostile, cells, diagnosis]
+    print("| What | Wall | CPU | CPU each | Largest process |\n|---|---|---|---|---|")
+    for part in parts:
+        if part.__name__ in sys.argv or len(sys.argv) == 1:
+            with tempfile.TemporaryDirectory() as folder:
+                part(Path(folder))

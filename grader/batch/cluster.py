@@ -1,0 +1,148 @@
+"""Grading on a Dask cluster. The course and each submission travel as bytes, so no disk is shared."""
+
+import logging
+import sys
+import tempfile
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from distributed import Client, WorkerPlugin, get_worker
+
+from grader.batch.cache import grader_digest, installed_digest
+from grader.batch.desk import Desk, Options, local_grading
+from grader.course.find import course_files
+from grader.errors import Refusal
+from grader.intake.records import Submission
+from grader.results import Result
+from grader.sandbox.launch import open_sandbox
+
+CONNECT_SECONDS = 10
+PATIENCE_SECONDS = 60  # How long a cluster may be without any worker before the rest of the batch is given up.
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What must be the same on every worker, for a mark not to depend on which one gave it."""
+
+    versions: dict[str, str]
+    packages: str
+    level: str
+
+
+class Cluster:
+    def __init__(self, client: Any, setup: Setup, plugin: str) -> None:
+        self.client, self.setup, self.plugin = client, setup, plugin
+        self.last_seen = time.monotonic()
+
+    def run(self, desk: Desk, submissions: Sequence[Submission]) -> Iterator[tuple[int, list[Result]]]:
+        """Each submission's index and results, as they finish. Only a few a worker are in memory at a time."""
+        pool = ThreadPoolExecutor(3 * len(self.client.nthreads()) + 1)
+        try:
+            futures = {pool.submit(desk.process, item, self.grade): index for index, item in enumerate(submissions)}
+            for future in as_completed(futures):
+                yield futures.pop(future), future.result()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def grade(self, contents: Mapping[str, bytes]) -> list[Result]:
+        """The scheduler gives a dead worker's submissions to another."""
+        future = self.client.submit(_grade_here, self.plugin, msgspec.msgpack.encode(contents), pure=False)
+        while True:
+            with suppress(TimeoutError):
+                answer = future.result(timeout=1)
+                self.last_seen = time.monotonic()
+                return msgspec.msgpack.decode(answer, type=list[Result])
+            if self.client.nthreads():
+                self.last_seen = time.monotonic()
+            elif time.monotonic() - self.last_seen > PATIENCE_SECONDS:
+                raise ConnectionError("the cluster has no workers left")
+
+
+@contextmanager
+def connect(address: str, options: Options) -> Iterator[Cluster]:
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # Its failures are reported below, in one line.
+    client: Any
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError, TypeError) as error:
+        raise Refusal(f"The cluster at {address} cannot be reached: {error}") from None
+    with client:
+        setup = _common_setup(client, address, options.trust)
+        files = {file.as_posix(): (options.course / file).read_bytes() for file in course_files(options.course)}
+        name = f"grader-{uuid.uuid4().hex}"
+        client.register_plugin(Grading(files, options, setup), name=name)
+        try:
+            yield Cluster(client, setup, name)
+        finally:
+            with suppress(OSError):  # This takes the course, and its secret, off the cluster.
+                client.unregister_worker_plugin(name)
+
+
+class Grading(WorkerPlugin):
+    """Lives in each worker, those that join later included, for the length of one run."""
+
+    def __init__(self, files: dict[str, bytes], options: Options, expected: Setup) -> None:
+        self.files, self.options, self.expected = files, options, expected
+
+    def setup(self, worker: object) -> None:
+        self.lock, self.stack = threading.Lock(), ExitStack()
+        self.grade: Callable[[Mapping[str, bytes]], list[Result]] | None = None
+
+    def teardown(self, worker: object) -> None:
+        with self.lock:
+            self.stack.close()
+
+    def __call__(self, contents: Mapping[str, bytes]) -> list[Result]:
+        with self.lock:
+            if self.grade is None:
+                if _setup_here(self.options.trust) != self.expected:
+                    raise RuntimeError("a worker that joined later is set up differently from the others")
+                root = Path(self.stack.enter_context(tempfile.TemporaryDirectory(prefix="grader-course-")))
+                for name, content in self.files.items():
+                    (root / name).parent.mkdir(parents=True, exist_ok=True)
+                    (root / name).write_bytes(content)
+                self.grade = self.stack.enter_context(local_grading(replace(self.options, course=root)))
+            return self.grade(contents)
+
+
+def _common_setup(client: Any, address: str, trust: bool) -> Setup:
+    try:
+        client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+    except TimeoutError:
+        raise Refusal(f"The cluster at {address} has no workers.") from None
+    try:
+        setups: dict[str, Setup] = client.run(_setup_here, trust)
+    except Exception as error:  # Whatever a worker without this very code makes of the request.
+        raise Refusal(f"The cluster at {address} does not run this version of the grader: {error!r}") from None
+    first = next(iter(setups.values()))
+    for worker, setup in setups.items():
+        for name, ours in _versions().items():
+            if (theirs := setup.versions.get(name)) != ours:
+                raise Refusal(f"The worker {worker} runs another version of {name}: {theirs}, where this is {ours}.")
+        if setup != first:
+            raise Refusal(f"The worker {worker} has other packages or another sandbox than the rest of the cluster.")
+    return first
+
+
+def _setup_here(trust: bool) -> Setup:
+    with closing(open_sandbox(trust, [])) as sandbox:
+        return Setup(_versions(), installed_digest(), sandbox.level)
+
+
+def _versions() -> dict[str, str]:
+    grader = f"{version('grader')} ({grader_digest()[:8]})"
+    return {"the grader": grader, "Python": "{}.{}".format(*sys.version_info), "NumPy": version("numpy")}
+
+
+def _grade_here(plugin: str, contents: bytes) -> bytes:
+    grading: Any = get_worker().plugins[plugin]
+    return msgspec.msgpack.encode(grading(msgspec.msgpack.decode(contents)))
