@@ -1,5 +1,7 @@
 """The command line. A wrong call gets one line and exit status 2; a refusal or a fault gets one line and 1."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -27,6 +29,9 @@ def cli() -> None:
 def main() -> None:
     # Cases are tiny, so BLAS threads would only cost time to start. This must come before NumPy is imported.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports and syntax trees make many objects and little garbage, so collecting as often as usual wastes a tenth.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         sys.exit(cli(prog_name="grader", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

@@ -127,6 +127,7 @@ MISTAKES = {
         says="indentation",
     ),
     "X and Y swapped": two("optimize", "= propagate(w, b, X, Y)", "= propagate(w, b, Y, X)"),
+    "an argument too many": two("optimize", "= propagate(w, b, X, Y)", "= propagate(w, b, X, Y, learning_rate)"),
     "key in capitals": two("optimize", 'dw = grads["dw"]', 'dw = grads["dW"]', says='Did you mean "dw"'),
     "threshold too high": two("predict", "> 0.5", "> 0.6", says="never the reverse"),
     "threshold at zero": two("predict", "> 0.5", "> 0"),
@@ -256,6 +257,7 @@ MISTAKES = {
         "update_parameters(parameters, grads, 0.01)\n",
         says="rate 1.2 or 0.5",
     ),
+    "an argument too few": three("nn_model", "= compute_cost(A2, Y, parameters)", "= compute_cost(A2, Y)"),
     "starts from one": three("nn_model", "range(0, num", "range(1, num", says="loop"),
     "ten thousand steps": three("nn_model", "range(0, num_iterations)", "range(10000)"),
     "arguments out of order": three(

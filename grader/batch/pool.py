@@ -33,7 +33,7 @@ def run_pool(worker: Worker[Item, Output], items: Sequence[Item], jobs: int) -> 
         index = next(waiting, None)
         if connection is None and index is not None:
             connection, theirs = context.Pipe()
-            processes.append(context.Process(target=_work, args=(worker, theirs), daemon=True))
+            processes.append(context.Process(target=_work, args=(worker, theirs, len(processes), jobs), daemon=True))
             processes[-1].start()
             theirs.close()
         if connection is not None:
@@ -62,7 +62,10 @@ def run_pool(worker: Worker[Item, Output], items: Sequence[Item], jobs: int) -> 
             process.join()
 
 
-def _work(worker: Worker[Item, Output], connection: Connection) -> None:
+def _work(worker: Worker[Item, Output], connection: Connection, number: int, jobs: int) -> None:
+    if hasattr(os, "sched_setaffinity") and jobs % cores() == 0:
+        # A worker and its sandbox take turns, and each turn costs less if they share a core.
+        os.sched_setaffinity(0, [sorted(os.sched_getaffinity(0))[number % cores()]])
     gc.freeze()  # Or each collection would walk, and so copy, all that was inherited.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent handles Ctrl-C.
     threading.Thread(target=_exit_with_parent, daemon=True).start()

@@ -1,6 +1,5 @@
 """`grader validate`"""
 
-import os
 from pathlib import Path
 
 import click
@@ -22,11 +21,12 @@ def validate(name: str, course: Path | None, secrets: int, equivalent: bool, ful
     reference does must lose points.
     """
     from grader.authoring.validation import Validation
+    from grader.batch.pool import cores
     from grader.course.find import find_course
     from grader.course.load import Course
 
     root, faults = find_course(course), 0
-    for stage in Validation(Course(root), name, secrets, os.cpu_count() or 1, full).stages():
+    for stage in Validation(Course(root), name, secrets, cores(), full).stages():
         click.echo(f"{click.style('FAIL', 'red') if stage.faults else click.style('ok  ', 'green')} {stage.summary}")
         for remark in stage.remarks if equivalent else stage.faults:
             line = f", line {remark.line}" if remark.line else ""

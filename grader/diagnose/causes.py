@@ -41,10 +41,15 @@ def _reproduced(result: Any, trial: Trial, is_random: bool) -> set[str] | None:
             return None
         same = alike if is_random else close
         if not same(value, leaf.value):
-            if not same(trial.values.get(leaf.name), value):
+            actual = trial.values.get(leaf.name)
+            if not (same(actual, value) or (_is_not_finite(actual) and _is_not_finite(value))):
                 return None
             spoilt.add(leaf.name)
     return spoilt
+
+
+def _is_not_finite(value: Any) -> bool:
+    return np.asarray(value).dtype.kind == "f" and not np.all(np.isfinite(value))
 
 
 def swapped(name: str, trials: Sequence[Trial]) -> Relation | None:

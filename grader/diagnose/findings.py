@@ -5,10 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from grader.diagnose import unrun
-from grader.diagnose.broken_results import explain_error, explain_structure
 from grader.diagnose.inquiry import Inquiry
 from grader.diagnose.places import finding_at
-from grader.diagnose.wrong_values import explain_values
 from grader.judge.bench import Bench
 from grader.judge.marking import Verdict
 from grader.results import Finding
@@ -32,6 +30,10 @@ def diagnose(bench: Bench, verdict: Verdict, verdicts: Mapping[str, Verdict]) ->
     if not inquiry.parts:  # The function is only imported, so there is no line to look at.
         raised = failure.outcome.raised
         return [Finding(f"`{name}` is not right" + (f": {raised.message}." if raised else "."), "only imported")]
+    # Imported here so that checking a right answer does not wait for them.
+    from grader.diagnose.broken_results import explain_error, explain_structure
+    from grader.diagnose.wrong_values import explain_values
+
     with np.errstate(all="ignore"):  # Wrong values overflow, and are NaN.
         if failure.outcome.raised:
             return [explain_error(inquiry, failure.outcome.raised)]

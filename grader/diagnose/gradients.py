@@ -26,6 +26,8 @@ def gradient_story(inquiry: Inquiry, names: frozenset[str]) -> str:
     parameters = listed([f"`{name[1:]}`" for name in wrong if name in names])
     if not parameters:
         return ""
+    if len(case.leaves) == 1:  # A derivative on its own: the student has written no cost to speak of.
+        return "The gradient check measures a different slope."
     has_own_cost = len(case.gradients) < len(case.leaves)
     others_are_right = all(inquiry.verdicts[name].status == "passed" for name in _cost_functions(inquiry))
     if not cost_is_wrong and (has_own_cost or others_are_right):

@@ -18,9 +18,9 @@ BATCH = 12
 def blame_by_planting(inquiry: Inquiry, trace: Trace, wanted: frozenset[str], long_shots: bool) -> Blame | None:
     """Suspects are tried from the most likely on. A later one wins only by explaining more."""
     best: Blame | None = None
-    for suspect, scales in islice(_suspects(inquiry, trace, long_shots), 1 if trace.overflowed else None):
+    for suspect, scales in _suspects(inquiry, trace, long_shots):
         site, in_loop = suspect.site, len(suspect.series.encoded) > 1
-        plants = islice(_plants(suspect, trace, scales), 1 if trace.overflowed else MAX_PLANTS)
+        plants = islice(_plants(suspect, trace, scales), MAX_PLANTS)
         size = 1  # The first candidate is by far the likeliest.
         while batch := list(islice(plants, size)):
             size, calls = BATCH, [inquiry.call(plants={site.number: [*plant.encoded]}) for plant in batch]

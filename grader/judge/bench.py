@@ -57,6 +57,7 @@ class Bench:
         self.rubric, self.program, self.session, self.lender = rubric, program, session, lender
         self.in_place: dict[str, list[str]] = {}  # What each of the student's functions was seen to change.
         self.fatal: set[str] = set()  # Functions that hung or crashed. They are not loaded again for their callers.
+        self.right: set[str] = set()
         self.borrowed: set[str] = set()
         self.ran_out_of_time = False
 
@@ -102,7 +103,7 @@ class Bench:
     def _loans(self, setup: Setup) -> Iterator[Loan]:
         for name in setup.lend:
             signature = self.rubric.exercises[name].signature
-            yield Loan(signature, name, self.in_place.get(name, []))
+            yield Loan(signature, name, self.in_place.get(name, []), name in self.right)
             if not self.program.definitions[name] and (misspelt := self.program.lookalike(name)):
                 yield Loan(signature, misspelt.names[0])
 

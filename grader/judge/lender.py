@@ -22,7 +22,8 @@ class ReferenceLender:
         question = (borrow.name, *borrow.arguments.items())
         if (answer := self.answers.get(question)) is None:
             signature = self.rubric.exercises[borrow.name].signature
-            answer = self.session.run(Run(self.steps[borrow.name], signature, [Call(borrow.arguments)]))
+            run = Run(self.steps[borrow.name], signature, [Call(borrow.arguments)], is_reference=True)
+            answer = self.session.run(run)
             if self.size > MEMORY:
                 self.answers, self.size = {}, 0
             self.answers[question] = answer

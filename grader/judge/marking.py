@@ -101,7 +101,8 @@ def _mark_public(bench: Bench, exercise: Exercise, verdicts: Mapping[str, Verdic
         bench.fatal.add(exercise.name)
         return Verdict(exercise, _STATUS_OF_STOP.get(stop.cause, "crashed"), stop=stop)
     bench.in_place[exercise.name] = sorted({name for trial in trials for name in trial.outcome.changed})
-    lent = tuple(name for name in setup.lend if name in bench.borrowed and not _is_right(verdicts[name]))
+    used = {name for borrowed in bench.borrowed for name in (borrowed, *verdicts[borrowed].lent)}
+    lent = tuple(name for name in setup.lend if name in used and not _is_right(verdicts[name]))
     verdict = Verdict(exercise, "failed", _earned(exercise, trials), setup, trials, lent=lent)
     if verdict.failure is None:
         return _with_vectorisation(bench, verdict)
@@ -158,7 +159,9 @@ def _best(
     """The setup that earns most. Another is tried in full only if it does better on a case that failed."""
     helpers = bench.rubric.helpers_of(exercise)
     wrong = {name for name in helpers if not _is_right(verdicts[name])}
-    setups = dict.fromkeys([*filter(None, [first]), *_setups(bench, exercise, helpers, wrong)])
+    leaning = {name for name in helpers if verdicts[name].lent}
+    bench.right = {*helpers} - wrong
+    setups = dict.fromkeys([*filter(None, [first]), *_setups(bench, exercise, helpers, wrong, leaning)])
     best, *others = setups
     trials = bench.trials(exercise, best, cases)
     for setup in others:
@@ -175,11 +178,17 @@ def _best(
     return best, trials
 
 
-def _setups(bench: Bench, exercise: Exercise, helpers: tuple[str, ...], wrong: set[str]) -> Iterator[Setup]:
-    """A helper that draws random numbers is lent even if it is right: that gives its caller a known start."""
+def _setups(
+    bench: Bench, exercise: Exercise, helpers: tuple[str, ...], wrong: set[str], leaning: set[str]
+) -> Iterator[Setup]:
+    """A helper that draws random numbers is lent even if it is right: that gives its caller a known start.
+
+    So at first is one that leans on a wrong helper, which turns hundreds of calls to the judge into one.
+    """
     random = {name for name in helpers if bench.rubric.exercises[name].cases.is_random}
     can_lend = bench.rubric.reference_source is not None
-    yield Setup(tuple(name for name in helpers if name in random or (can_lend and name in wrong)))
+    for replaced in (wrong | leaning, wrong):
+        yield Setup(tuple(name for name in helpers if name in random or (can_lend and name in replaced)))
     if bench.fatal.isdisjoint(helpers):
         if exercise.cases.public[0].feeds:
             yield from (Setup(feed="own"), Setup(feed="extras"))

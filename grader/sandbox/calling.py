@@ -3,6 +3,7 @@
 import builtins
 import inspect
 from collections.abc import Callable
+from functools import lru_cache
 from inspect import Parameter
 from typing import Any
 
@@ -12,6 +13,7 @@ from grader.sandbox import wire
 from grader.sandbox.messages import Borrow, Loan, Outcome, Signature
 
 _NAMED = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
+_signature_of = lru_cache(maxsize=1)(inspect.signature)
 
 
 class SignatureError(TypeError):
@@ -58,13 +60,15 @@ def proxy(loan: Loan, own: object, ask: Callable[[Borrow], Outcome], budget: int
     own_signature = inspect.Signature(parameters)
 
     def arguments_of(args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+        if len(args) == len(parameters) == len(named) and not kwargs:  # As in a loop, where binding would be slow.
+            return {name: value for name, value in zip(meaning.values(), args, strict=True) if name}
         if named:
             try:
                 bound = own_signature.bind(*args, **kwargs)
                 bound.apply_defaults()
                 return {meaning[name]: value for name, value in bound.arguments.items() if meaning.get(name)}
             except TypeError:  # A caller may be right for the reference's signature, and not for its own.
-                if not kwargs.keys() <= {*wanted[len(args) :]}:
+                if loan.is_own_right or len(args) > len(wanted) or not kwargs.keys() <= {*wanted[len(args) :]}:
                     raise
         return dict(zip(wanted, args, strict=False)) | {name: kwargs[name] for name in wanted if name in kwargs}
 
@@ -84,7 +88,7 @@ def proxy(loan: Loan, own: object, ask: Callable[[Borrow], Outcome], budget: int
 
 def _parameters(function: Any) -> list[Parameter] | None:
     try:
-        return list(inspect.signature(function).parameters.values())
+        return list(_signature_of(function).parameters.values())
     except (TypeError, ValueError):
         return None
 

@@ -26,6 +26,7 @@ _ENVIRONMENT = {
 _INHERITED = ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "SYSTEMROOT", "TMPDIR")  # Python or NumPy may need them to start.
 # The folder that holds this package may be a course, so it is on the path only for this import.
 _BOOT = "import sys; sys.path += {path!r}; from {module} import main; sys.path.pop(); main(*sys.argv[1:])"
+_BOOT += "; import os; os._exit(0)"  # The judge waits for it, and there is nothing to tidy.
 
 
 @dataclass(frozen=True)

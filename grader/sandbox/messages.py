@@ -42,6 +42,7 @@ class Loan(Struct, frozen=True):
     signature: Signature
     known_as: str
     in_place: list[str] = []  # Parameters that the student's own version changes.
+    is_own_right: bool = False  # Then a call that does not fit the student's own version is the caller's mistake.
 
 
 class Feed(Struct, frozen=True):
@@ -75,6 +76,7 @@ class Run(Struct, frozen=True, tag=True):
     patches: dict[int, bytes] = {}  # Code to run in place of a step's own.
     trace: bool = False
     count_lines: bool = False
+    is_reference: bool = False  # It keeps no state, so it need not be loaded afresh.
 
 
 class Raised(Struct, frozen=True):
@@ -89,7 +91,7 @@ class Outcome(Struct, frozen=True, tag=True):
     value: bytes = b"\xc0"
     raised: Raised | None = None
     printed: str = ""
-    changed: list[str] = []  # Arguments that the call changed in place.
+    changed: list[str] = []  # Arguments that it changed in place. Only a run's first call is watched.
     trace: list[tuple[int, bytes]] = []
     line_counts: list[tuple[str, int, int]] = []
 

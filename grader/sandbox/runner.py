@@ -15,7 +15,18 @@ from typing import Any
 import numpy as np
 
 from grader.sandbox import calling, wire
-from grader.sandbox.messages import TAP, Borrow, Call, Channel, Done, Feed, Open, Outcome, Raised, Run
+from grader.sandbox.messages import (
+    TAP,
+    Borrow,
+    Call,
+    Channel,
+    Done,
+    Feed,
+    Open,
+    Outcome,
+    Raised,
+    Run,
+)
 from grader.sandbox.seeds import reseed
 from grader.sandbox.watching import Printed, Tap, counting_lines, describe, steady
 
@@ -29,10 +40,12 @@ def serve(channel: Channel, prepare: Callable[[Open], None]) -> None:
     warnings.simplefilter("ignore")
     np.seterr(all="ignore")
     channel.send(Done())
+    loaded = None
     while True:
         run = channel.receive()
         started = time.process_time()
-        loaded = Loaded(program, run, channel)
+        if not (loaded and run.is_reference and loaded.run.is_reference and loaded.run.signature == run.signature):
+            loaded = Loaded(program, run, channel)
         outcomes = [loaded.call(call) for call in run.calls]
         channel.send(Done(outcomes, time.process_time() - started))
 
@@ -77,7 +90,8 @@ class Loaded:
             with counting_lines(counts) if self.run.count_lines else nullcontext():
                 result = calling.call(function, self.run.signature, arguments)
             value = wire.encode(result, self.budget)
-            changed = [name for name, was in call.arguments.items() if wire.encode(arguments[name], 2**20) != was]
+            watched = call.arguments if call is self.run.calls[0] else {}
+            changed = [name for name, was in watched.items() if wire.encode(arguments[name], 2**20) != was]
         except BaseException as error:
             raised = describe(error)
             cause = self.failures.get(raised.name, raised)

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from grader.sandbox.launch import Child
@@ -34,6 +34,7 @@ class Watch:
     limits: Limits
     request: _Request | None = None
     breach: Breach | None = None
+    started: float = field(default_factory=time.monotonic)
 
     @contextmanager
     def timing(self, limits: Limits) -> Iterator[None]:
@@ -69,7 +70,8 @@ class Watchdog:
         while not self.closed.wait(TICK):
             with self.lock:
                 for watch in self.watches:
-                    _inspect(watch)
+                    if time.monotonic() - watch.started > TICK:  # Most are gone before they need a look.
+                        _inspect(watch)
 
 
 def _inspect(watch: Watch) -> None:
