@@ -16,9 +16,10 @@ from pathlib import Path
 
 from benchmarks.classes import write_class
 from benchmarks.timing import GRADER, Timing, timed
-from grader import grade
+from grader import grade, sitting
 from grader.course.find import STARTER
 from grader.course.load import Course
+from grader.judge.marking import Verdict
 from grader.sandbox.launch import ForkServer
 from tests.making import cells_of, notebook, solution
 from tests.mistakes import MISTAKES
@@ -93,32 +94,31 @@ def cells(work: Path) -> None:
 
 
 def diagnosis(work: Path) -> None:
-    """The CPU time of the judge and the sandbox together, from the end of marking to the finished findings."""
+    """The CPU time of the judge and the sandbox together, for each of the tests' mistakes."""
     import psutil
 
     with grade.Grader(Course(STARTER).rubrics(), sandbox := ForkServer()) as grader:
         assert sandbox.process
-        server, mark, marked = psutil.Process(sandbox.process.pid), vars(grade)["mark"], [0.0]
+        server, diagnose, spent = psutil.Process(sandbox.process.pid), vars(sitting)["diagnose"], [0.0]
 
         def clock() -> float:
-            return time.process_time() + sum(server.cpu_times()[:4])
+            alive = sum(time.clock_gettime(~child.pid << 3 | 2) for child in server.children())  # Their CPU clocks.
+            return time.process_time() + alive + sum(server.cpu_times()[2:4])
 
-        def noting_the_time(bench: object) -> object:
-            verdicts = mark(bench)
-            marked[0] = clock()
-            return verdicts
+        def clocked(bench: object, verdict: Verdict, verdicts: object) -> object:
+            started = clock() if verdict.failure else 0
+            findings = diagnose(bench, verdict, verdicts)
+            spent[0] += clock() - started if started else 0
+            return findings
 
-        vars(grade)["mark"] = noting_the_time
-        for name, sources in [
-            ("right", [solution(2), solution(3)] * 70),
-            ("wrong", [m.source for m in MISTAKES.values()]),
-        ]:
-            costs = []
-            for source in sources:
-                grader.grade({"work.py": source.encode()})
-                costs.append(1000 * (clock() - marked[0]))
-            figures = f"median {statistics.median(costs):.0f} ms, mean {statistics.fmean(costs):.0f} ms"
-            print(f"| diagnosis, {name} | {figures}, most {max(costs):.0f} ms |")
+        vars(sitting)["diagnose"] = clocked
+        costs = []
+        for mistake in MISTAKES.values():
+            spent[0] = 0
+            grader.grade({"work.py": mistake.source.encode()})
+            costs.append(1000 * spent[0])
+    tenths = statistics.quantiles(costs, n=10)
+    print(f"| diagnosis | median {tenths[4]:.0f} ms, nine in ten under {tenths[8]:.0f} ms, most {max(costs):.0f} ms |")
 
 
 def _report(name: str, timing: Timing, count: int = 0) -> None:

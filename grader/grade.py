@@ -1,23 +1,22 @@
 """From a submission's bytes to its results. Every interface grades through `Grader.grade`."""
 
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from typing import Self
 
-from grader.diagnose.evidence import evidence_of, fingerprint
-from grader.diagnose.findings import diagnose
-from grader.diagnose.pictures import full_run, pictures_of
+from msgspec.structs import replace
+
 from grader.diagnose.unrun import not_in_code
 from grader.extract.files import Files
-from grader.extract.program import Program
 from grader.judge.bench import Bench
 from grader.judge.lender import ReferenceLender
-from grader.judge.marking import Verdict, mark
 from grader.judge.rubric import Rubric
-from grader.recognise import recognise
-from grader.results import ExerciseResult, Result, Status
+from grader.recognise import Candidate, recognise
+from grader.results import Result, Status
 from grader.sandbox.launch import Sandbox
 from grader.sandbox.session import Lender, Session
 from grader.sandbox.watchdog import Watchdog
+from grader.sitting import finish, sit_public
 
 
 class Grader:
@@ -51,36 +50,25 @@ class Grader:
         if not files.cells:
             return [self._unreadable(files)]
         if candidates := recognise(files, list(self.rubrics.values())):
-            return [self._grade(candidate.rubric, candidate.program, list(contents)) for candidate in candidates]
+            return self._grade(candidates, list(contents))
         damaged = [file for file in files.unreadable if file.lower().endswith(".ipynb")]
         return [self._unreadable(files, damaged[0]) if damaged else self._unrecognised(files)]
 
-    def _grade(self, rubric: Rubric, program: Program, handed_in: list[str]) -> Result:
+    def _grade(self, candidates: list[Candidate], handed_in: list[str]) -> list[Result]:
+        """All that a page shows is settled before any hidden case is run, for any of the assignments."""
+        with ExitStack() as sessions:
+            benches = [self._bench(candidate, sessions) for candidate in candidates]
+            sittings = [sit_public(bench, self.full) for bench in benches]
+            return [replace(finish(sitting, handed_in), sandbox=self.sandbox.level) for sitting in sittings]
+
+    def _bench(self, candidate: Candidate, sessions: ExitStack) -> Bench:
+        rubric, program = candidate.rubric, candidate.program
         program.link()
         if rubric.name not in self.lenders:
             self.lenders[rubric.name] = self.lender_for(rubric, self.sandbox, self.watchdog)
         session = Session(self.sandbox, self.watchdog, program.opening(rubric.limits))
-        bench = Bench(rubric, program, session, self.lenders[rubric.name])
-        try:
-            verdicts = mark(bench)
-            figures = full_run(bench) if self.full else []
-            exercises = [_exercise_result(bench, verdict, verdicts) for verdict in verdicts.values()]
-        finally:
-            session.reset()
-        used = {program.main.file, *(part.script.file for part in program.parts)}
-        return Result(
-            assignment=rubric.name,
-            title=rubric.title,
-            source=program.main.file,
-            status="graded",
-            score=round(sum(exercise.score for exercise in exercises), 2),
-            max_score=round(sum(exercise.max_score for exercise in exercises), 2),
-            exercises=exercises,
-            full_run=figures,
-            other_files=[file for file in handed_in if file not in used],
-            sandbox=self.sandbox.level,
-            ran_out_of_time=bench.ran_out_of_time,
-        )
+        sessions.callback(session.reset)
+        return Bench(rubric, program, session, self.lenders[rubric.name])
 
     def _unreadable(self, files: Files, file: str | None = None) -> Result:
         file = file or min(files.unreadable, key=lambda name: not name.lower().endswith((".ipynb", ".py")), default="")
@@ -99,18 +87,3 @@ class Grader:
     def _ungraded(self, status: Status, message: str, file: str) -> Result:
         assignment = next(iter(self.rubrics)) if len(self.rubrics) == 1 else None
         return Result(assignment=assignment, source=file, status=status, message=message)
-
-
-def _exercise_result(bench: Bench, verdict: Verdict, verdicts: Mapping[str, Verdict]) -> ExerciseResult:
-    findings = diagnose(bench, verdict, verdicts)
-    return ExerciseResult(
-        name=verdict.exercise.name,
-        status=verdict.status,
-        score=verdict.score,
-        max_score=float(verdict.exercise.points),
-        checks=verdict.checks,
-        findings=findings,
-        lent=list(verdict.lent),
-        fingerprint=fingerprint(verdict),
-        evidence=evidence_of(bench.program, verdict, findings, pictures_of(bench, verdict)),
-    )

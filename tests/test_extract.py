@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.making import cells_of, exercise, lost, markdown, notebook, solution
-from tests.mistakes import COST, SIGMOID
+from tests.mistakes import COST, DB, SIGMOID
 
 WEEK2, WEEK3 = solution(2), solution(3)
 WITH_EPS = (COST, "cost = -np.mean(Y * np.log(A + EPS) + (1 - Y) * np.log(1 - A + EPS))")
@@ -53,6 +53,31 @@ HARMLESS = {
     "a constant under the main guard": solution(
         2, *WITH_EPS, after="if __name__ == '__main__':\n    EPS = 1e-9\n    input()"
     ),
+    "a global that a later cell reuses": solution(
+        2, DB, "LOG.append(1); db = sum((A - Y)[0]) / m", before="LOG = []", after="LOG = np.squeeze(LOG)\nsum = 0"
+    ),
+    "an attribute under a function's name": solution(2, after="search = object()\nmodel = search.best_estimator_"),
+    "an object whose methods train": solution(
+        2, *WITH_EPS, before="class T:\n    eps = 1e-9\n    def go(self): model()\nEPS = T().eps\nd = T().go()"
+    ),
+    "a table of lambdas": solution(2, "A = sigmoid(w.T", "A = F['s'](w.T", before="F = {'s': lambda z: sigmoid(z)}"),
+    "a setting beside data": solution(2, *WITH_EPS, before="X, EPS = load_dataset(), 1e-9"),
+    "a log file": solution(2, SIGMOID, f"print(z, file=LOG); {SIGMOID}", before="LOG = open('log', 'w')"),
+    "a notebook's own names": solution(2, SIGMOID, f"display(__file__); get_ipython().system('ls'); {SIGMOID}"),
+    "argparse": solution(
+        2,
+        *WITH_EPS,
+        before="import argparse as a\np = a.ArgumentParser()\np.add_argument('-e', default=1e-9)\nEPS = p.parse_args().e",
+    ),
+    "shims for old code": solution(
+        2,
+        "b = 0.0",
+        "b = np.float(0)",
+        "range(m)",
+        "xrange(m)",
+        before="np.float = float\ntry:\n    xrange\nexcept NameError:\n    xrange = range",
+    ),
+    "hundreds of elifs": solution(2, after="if a: x = 1\n" + "elif a: x = 1\n" * 600),
     "a class of its own": solution(
         2,
         SIGMOID,
@@ -157,6 +182,21 @@ def test_a_syntax_error_costs_only_its_function(grade, old, new, code):
     result = grade(solution(2, old, new))
     assert (lost(result), result.exercises[0].status) == ({"sigmoid"}, "syntax_error")
     assert result.exercises[0].findings[0].code == code
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        solution(2, SIGMOID, "s = z # " + "for " * 200_000),
+        solution(2, SIGMOID, "s = z + 0 * k", before="k = 0\n" + "k += k\n" * 3000),
+        solution(2, SIGMOID, "s = z " + "# START CODE HERE " * 20_000),
+        solution(2, SIGMOID, "s = z", after="%ls\n" + 'x = \\"""\n' * 20_000),
+        solution(2, SIGMOID, "s = " + "z + " * 400 + "z"),
+    ],
+    ids=["loop words", "a long chain", "markers", "quotes", "a deep sum"],
+)
+def test_a_pathological_file_is_still_marked(grade, source):
+    assert lost(grade(source)) == {"sigmoid"}
 
 
 def test_the_last_definition_wins(grade):

@@ -50,6 +50,22 @@ RIGHT = {
         2, "def sigmoid", "@loud\ndef sigmoid", before="def loud(f):\n    return lambda *a, **k: f(*a, **k)"
     ),
     "annotations that name nothing": solution(2, "def sigmoid(z)", "def sigmoid(z: NDArray) -> List[float]"),
+    "progress in tenths": solution(2, "if print_cost:", "if i % (num_iterations // 10) == 0:"),
+    "optional settings in another order": solution(
+        2,
+        "num_iterations=100, learning_rate=0.009",
+        "learning_rate=0.009, num_iterations=100",
+        "num_iterations, learning_rate, print_cost)",
+        "learning_rate, num_iterations)",
+    ),
+    "settings in keywords": solution(
+        2,
+        "Y_test, num_iterations=2000, learning_rate=0.5, print_cost=False):",
+        "Y_test, **k):\n    num_iterations, learning_rate, print_cost = *k.values(), False",
+    ),
+    "a decorator that hides the signature": solution(
+        3, "def compute_cost", "@loud\ndef compute_cost", before="def loud(f):\n    return lambda *a: f(*a)"
+    ),
     "a named tuple": solution(
         3,
         "(n_x, 4, n_y)",
@@ -111,6 +127,28 @@ CHARGED_ONCE = {
     "a wrong forward pass with its own cache": (solution(3, *OWN_CACHE, "A1) + b2", "A1)"), "forward_propagation"),
     "a broken cost with three arguments": (solution(3, "/ m\n    cost =", "/\n    cost ="), "compute_cost"),
     "a helper that spoils NumPy": (solution(2, SIGMOID, "np.dot = None\n    s = z"), "sigmoid"),
+    "a wrong helper's own shapes and keys": (
+        solution(
+            2,
+            DW,
+            "dw = X @ (A - Y).T",
+            "np.squeeze(cost)",
+            "np.reshape(cost, (1, 1))",
+            '"db": db}\n    return grads',
+            '"db": db, "A": A}\n    return grads',
+            "costs.append(cost)",
+            "costs.append(cost[0, 0] + 0 * grads['A'].sum())",
+        ),
+        "propagate",
+    ),
+    "a broken helper's own parameter names": (
+        solution(2, "def sigmoid(z)", "def sigmoid(t)", SIGMOID, "s = (", "sigmoid(w.T @", "sigmoid(t=w.T @"),
+        "sigmoid",
+    ),
+    "an update in place that raises": (
+        solution(3, *IN_PLACE, *IGNORES_RESULT, "W1 - learning_rate", "W1 - rate"),
+        "update_parameters",
+    ),
     "a last function that spoils NumPy": (solution(2, "    return d", "    np.dot = None"), "model"),
     "a helper that is the course's": (
         solution(2, "def sigmoid(z)", "from planar_utils import sigmoid\ndef old(z)"),
@@ -137,6 +175,11 @@ def test_a_mistake_is_charged_once(grade, name):
 def test_a_wrong_caller_is_not_saved_by_a_lent_helper(grade):
     result = grade(solution(3, "W1 - learning_rate", "W1 + learning_rate", *IGNORES_RESULT))
     assert lost(result) == {"update_parameters", "nn_model"}
+
+
+def test_a_caller_may_fit_one_wrong_helper_and_borrow_another(grade):
+    pair = "return params, grads, costs", "return params, costs", "params, grads, costs = ", "params, costs = "
+    assert lost(grade(solution(2, *BAD_SIGMOID, *pair))) == {"sigmoid", "optimize"}
 
 
 def test_a_caller_says_which_helper_it_was_lent(grade):

@@ -61,6 +61,22 @@ def test_an_old_week_handed_in_for_a_new_one_does_not_replace_its_mark(tmp_path)
     run_in(tmp_path, "run", "three")
     assert entries(tmp_path)["a_11", "week2"] == before
     assert entries(tmp_path)["a_11", "week3"]["score"] == 100
+    alone = write_files(tmp_path / "late", {"a_11_4_w.py": RIGHT + solution(3)})
+    assert "Name one with --assignment" in grader_command("run", alone, cwd=tmp_path).stderr
+    assert entries(tmp_path)["a_11", "week2"] == before
+
+
+def test_a_missed_week_inside_a_later_download_is_not_exported(tmp_path):
+    write_files(
+        tmp_path, {"two/a_11_1_w.py": WRONG, "book.csv": "Student,ID,week2\nPoints Possible,,100\nA,11,\nB,12,\n"}
+    )
+    write_files(tmp_path / "three", {"a_11_2_w.py": solution(3), "b_12_3_w.py": RIGHT + solution(3)})
+    run_in(tmp_path, "run", "two")
+    run_in(tmp_path, "run", "three")
+    run_in(
+        tmp_path, "export", "canvas", "reports", "--gradebook", "book.csv", "--out", "up.csv", "--assignment", "week2"
+    )
+    assert (tmp_path / "up.csv").read_text().split()[-2:] == ["A,11,88.00", "B,12,"]
 
 
 @pytest.mark.parametrize("fault", [lambda: os._exit(1), lambda: 1 / 0], ids=["death", "exception"])

@@ -13,6 +13,7 @@ from grader.grade import Grader
 from grader.report.pages import student_page
 from grader.sandbox.launch import ForkServer, Unconfined
 from grader.sandbox.messages import Limits
+from grader.sandbox.session import Session
 from tests.making import ROOT, exercise, grader_command, lost, results_in, solution, write_files
 from tests.mistakes import DB, SIGMOID
 
@@ -261,3 +262,25 @@ def test_with_no_sandbox_run_refuses_and_check_works(tmp_path):
     entry = results_in(tmp_path / "reports")["a"]
     assert (entry["score"], entry["sandbox"]) == (100, "none")
     assert "100 of 100" in grader_command("check", "class/a.py", **there).stdout
+
+
+def test_no_student_code_runs_for_a_page_once_a_hidden_case_has(grader, rubrics, monkeypatch):
+    """Otherwise a hidden case could sleep until the clock spelt out its input, for a learning curve to plot."""
+    hidden = [case.encoded for rubric in rubrics.values() for e in rubric.exercises.values() for case in e.cases.hidden]
+    runs, run = [], Session.run
+
+    def noting(session, request, *rest):
+        if not request.is_reference and request.signature.name != "nn_model":  # Its check makes calls of its own.
+            runs.append(request.calls[0].arguments in hidden)
+        return run(session, request, *rest)
+
+    monkeypatch.setattr(Session, "run", noting)
+    both = solution(2, "w - learning_rate", "w + learning_rate") + solution(3, "np.tanh", "np.tan")
+    assert len(grader.grade({"work.py": both.encode()})) == 2
+    assert runs == sorted(runs)
+    assert set(runs) == {False, True}
+
+
+def test_an_error_message_is_bounded_outside_the_sandbox(at_level):
+    forge = "r = sys.modules['grader.sandbox.runner']\nr.describe = lambda _: r.Raised('E', 'x' * 10**5)\n1 / 0"
+    assert len(student_page(at_level("landlock", doing(forge)))) < 10**5

@@ -61,8 +61,9 @@ def propagate(draw: Draw) -> dict[str, Any]:
 
 @week2.exercise(points=25, picture=learning_curve, hidden=2)
 def optimize(draw: Draw) -> dict[str, Any]:
-    m, steps = draw.examples(), draw.in_turn(3, 5, 101, 8, 201)
-    rate = round(draw.uniform(low=0.02, high=0.08) * (5 if steps < 100 else 1), 3)
+    # At least 10 steps, because learners report progress every `num_iterations // 10`.
+    m, steps = draw.examples(), draw.in_turn(10, 12, 101, 11, 201)
+    rate = round(draw.uniform(low=0.02, high=0.08) * (3 if steps < 100 else 1), 3)
     return classifier(draw, m) | {"Y": draw.labels(m), "num_iterations": steps, "learning_rate": rate}
 
 
@@ -81,8 +82,8 @@ def predict(draw: Draw) -> dict[str, Any]:
 def model(draw: Draw) -> dict[str, Any]:
     n, m_train, m_test = draw.size(), 10 + draw.examples(), 10 + draw.examples()
     X_train, Y_train, X_test = draw.normal(n, m_train), draw.labels(m_train), draw.normal(n, m_test)
-    steps = draw.in_turn(4, 7, 102, 9, 12)
-    rate = round(draw.uniform(low=0.02, high=0.08) * (5 if steps < 100 else 1), 3)
+    steps = draw.in_turn(10, 12, 102, 11, 13)
+    rate = round(draw.uniform(low=0.02, high=0.08) * (3 if steps < 100 else 1), 3)
     trained, _, _ = draw.reference.optimize(np.zeros((n, 1)), 0.0, X_train, Y_train, steps, rate)
     for X in (X_train, X_test):
         Z = trained["w"].T @ X + trained["b"]

@@ -126,7 +126,9 @@ def descends_from_its_start(probe: Probe) -> Iterator[tuple[str, str]]:
     taken, start = 0, probe.call(num_iterations=0)
     if start is None:
         taken, start = 1, probe.call(num_iterations=1)
-    if start is None or np.any(start["b1"]) != bool(taken) or not np.std(start["W1"]) > 0:
+    if start is not None and close(start, probe.result):
+        yield "parameters", "`parameters` are the same whatever `num_iterations` is. Are the steps taken, and kept?"
+    elif start is None or np.any(start["b1"]) != bool(taken) or not np.std(start["W1"]) > 0:
         yield "parameters", "`parameters` should start with random weights and zero biases, before any step is taken."
     elif not reached(start, steps - taken, probe.call(num_iterations=steps)):
         yield "parameters", f"`parameters` are not where {steps} steps of gradient descent, at rate 1.2 or 0.5, lead."
@@ -138,7 +140,7 @@ def nn_model(draw: Draw) -> dict[str, Any]:
     X, Y = draw.normal(n_x, m), draw.labels(m)
     draw.require([n_h != 4, Y.mean() != 0.5])
     # The rate is a spare, for an nn_model that asks for one.
-    return {"X": X, "Y": Y, "n_h": n_h, "num_iterations": draw.in_turn(3, 9, 6, 12), "learning_rate": 1.2}
+    return {"X": X, "Y": Y, "n_h": n_h, "num_iterations": draw.in_turn(10, 12, 11, 24), "learning_rate": 1.2}
 
 
 @week3.exercise(points=10)

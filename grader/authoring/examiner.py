@@ -15,7 +15,7 @@ from grader.grade import Grader
 from grader.intake.contents import read_contents
 from grader.judge.bench import Bench
 from grader.judge.lender import ReferenceLender
-from grader.judge.marking import Verdict, mark
+from grader.judge.marking import Verdict, mark_hidden, mark_public
 from grader.judge.rubric import Case, Rubric
 from grader.results import ExerciseResult
 from grader.sandbox.launch import Unconfined, open_sandbox
@@ -105,7 +105,7 @@ class Examiner:
         settled = {other: verdict for other, verdict in self._right.items() if other != name}
         for rubric in self.rubrics:
             bench = Bench(rubric, self.program, MutantSession(self.session, mutant), self.lender)
-            verdict = mark(bench, settled)[name]
+            verdict = mark_hidden(bench, mark_public(bench, settled), skip=settled)[name]
             if verdict.status == "passed":
                 if behaves_alike(bench, verdict.exercise, self._wide_cases(name)):
                     yield Remark("equivalent", file, mutant.line, f"{name} does the same with: {mutant.change}")

@@ -6,12 +6,14 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
 
+ITEM_CPU_SECONDS = 120
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 Worker = Callable[[], AbstractContextManager[Callable[[Item], Output]]]
@@ -71,7 +73,18 @@ def _work(worker: Worker[Item, Output], connection: Connection, number: int, job
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     with worker() as process, suppress(EOFError, ConnectionError):
         while (item := connection.recv()) is not None:
+            _allow_cpu(ITEM_CPU_SECONDS)
             connection.send(process(item))
+
+
+def _allow_cpu(seconds: int) -> None:
+    """The sandbox limits student code. This ends a worker whose own work on one item runs away."""
+    if sys.platform != "win32":
+        import resource
+
+        _, hard = resource.getrlimit(resource.RLIMIT_CPU)
+        if hard == resource.RLIM_INFINITY:
+            resource.setrlimit(resource.RLIMIT_CPU, (int(time.process_time()) + seconds, hard))
 
 
 def _exit_with_parent() -> None:

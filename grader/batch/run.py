@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from grader.batch.desk import Desk
 from grader.batch.pool import cores, run_pool
+from grader.errors import Refusal
 from grader.intake.records import Submission
 from grader.results import Result
 
@@ -43,5 +44,9 @@ def filed(graded: Sequence[tuple[Submission, Result]]) -> Iterator[Result]:
         everyone = len(students[submission.batch])
         enough = everyone // 2 + 1 if submission.lms else everyone
         common = [name for name, count in answers[submission.batch].items() if name and count >= enough]
+        if submission.lms and not submission.group and len(common) > 1:
+            most = max(answers[submission.batch].values())
+            if len(common := [name for name in common if answers[submission.batch][name] == most]) > 1:
+                raise Refusal(f"This download could be for {' or '.join(sorted(common))}. Name one with --assignment.")
         meant = submission.group or (common[0] if len(common) == 1 else "")
         yield replace(result, assignment=result.assignment or meant or None, handed_in_for=meant)

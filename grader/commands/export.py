@@ -21,7 +21,7 @@ def export(lms: str, reports: Path, gradebook: Path, out: Path, assignment: str 
     REPORTS is a folder that `grader run` wrote.
     """
     from grader.gradebook.export import fill
-    from grader.gradebook.merge import assignments_in
+    from grader.gradebook.merge import assignments_in, is_misfiled
     from grader.gradebook.roster import read_roster
     from grader.report.folder import ReportsFolder
     from grader.report.terminal import new_console
@@ -35,7 +35,9 @@ def export(lms: str, reports: Path, gradebook: Path, out: Path, assignment: str 
     if assignment is None or not any(result.assignment == assignment for result in stored.submissions):
         raise Refusal(f"{reports} holds marks for {', '.join(names)}. Name one with --assignment.")
     results = [result for result in stored.submissions if result.assignment in (assignment, None)]
-    filled = fill(lms, read_roster(gradebook), results, assignment, column)
+    # Work in another assignment's download has met neither this one's deadline nor a person's eye.
+    counting = [result for result in results if result.override or not is_misfiled(result)]
+    filled = fill(lms, read_roster(gradebook), counting, assignment, column)
     folder.write_export(out, filled.content)
     say = new_console().out
     say(f"Wrote {filled.count} grade{'s' * (filled.count != 1)} into {filled.heading!r} in {out}.")

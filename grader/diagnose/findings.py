@@ -1,6 +1,7 @@
 """Chooses what to tell the student about one exercise."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 import numpy as np
 
@@ -23,9 +24,9 @@ def diagnose(bench: Bench, verdict: Verdict, verdicts: Mapping[str, Verdict]) ->
     if verdict.status in ("syntax_error", "raised") and (broken := unrun.why_broken(program, name)):
         return [broken]
     if failure is None:
-        return _on_right_results(verdict)
-    if placeholder := unrun.placeholder_left(program, name):
-        return [placeholder]
+        return _on_loops(verdict)
+    if plain := unrun.placeholder_left(program, name) or unrun.parameters_reordered(program, name):
+        return [plain]
     inquiry = Inquiry(bench, verdict, failure, verdicts)
     if not inquiry.parts:  # The function is only imported, so there is no line to look at.
         raised = failure.outcome.raised
@@ -34,19 +35,22 @@ def diagnose(bench: Bench, verdict: Verdict, verdicts: Mapping[str, Verdict]) ->
     from grader.diagnose.broken_results import explain_error, explain_structure
     from grader.diagnose.wrong_values import explain_values
 
-    with np.errstate(all="ignore"):  # Wrong values overflow, and are NaN.
+    # Wrong values overflow, and a syntax tree may be too deep to rewrite.
+    with np.errstate(all="ignore"), suppress(RecursionError):
         if failure.outcome.raised:
             return [explain_error(inquiry, failure.outcome.raised)]
         return explain_values(inquiry) if failure.values else [explain_structure(inquiry)]
+    return [Finding(f"`{name}` is not right, and is too deeply nested to say why.")]
 
 
-def _on_right_results(verdict: Verdict) -> list[Finding]:
-    exercise, findings = verdict.exercise, []
-    if verdict.failed_hidden:
-        message = "is right on the public cases, but not on the hidden ones, which have other sizes and values."
-        message = f"`{exercise.name}` {message} Does it work for any input?"
-        findings.append(Finding(message, "fails only on hidden cases"))
-    if verdict.loop:
-        message = "This loop runs once for each example. One NumPy operation on the whole array is far faster."
-        findings.append(finding_at(*verdict.loop, message, "a loop over the examples", advice=not exercise.vectorised))
-    return findings
+def hidden_findings(verdict: Verdict) -> list[Finding]:
+    if not verdict.failed_hidden or verdict.failure:
+        return []
+    message = "is right on the public cases, but not on the hidden ones, which have other sizes and values."
+    return [Finding(f"`{verdict.exercise.name}` {message} Does it work for any input?", "fails only on hidden cases")]
+
+
+def _on_loops(verdict: Verdict) -> list[Finding]:
+    message = "This loop runs once for each example. One NumPy operation on the whole array is far faster."
+    is_advice = not verdict.exercise.vectorised
+    return [finding_at(*verdict.loop, message, "a loop over the examples", is_advice)] if verdict.loop else []

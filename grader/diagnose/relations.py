@@ -109,6 +109,9 @@ def _by_value(pairs: list[Pair]) -> Relation | None:
                 text = f"is {value} in {wrong} of {size} places where it should be {1 - value}, and never the reverse"
                 return Relation(f"has too many {value}s", text, "Check the threshold, and what is compared with it.")
         return None
+    for digits in range(4):
+        if all(np.array_equal(pair.actual, np.round(pair.expected, digits)) for pair in pairs):
+            return Relation("is rounded", "is rounded", "Return the full value, and round only what you print.")
     return _factor(pairs)
 
 

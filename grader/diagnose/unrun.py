@@ -1,4 +1,4 @@
-"""Findings for an exercise that gave no result to look at: it is missing, broken, untouched or was stopped."""
+"""Findings that need no experiment: a function is missing, broken, half written or was stopped."""
 
 import ast
 import re
@@ -81,3 +81,15 @@ def placeholder_left(program: Program, name: str) -> Finding | None:
                     )
                     return finding_at(definition.statement.cell, node.lineno, message, "a placeholder is left in")
     return None
+
+
+def parameters_reordered(program: Program, name: str) -> Finding | None:
+    definition, signature = program.definitions[name], program.graded[name]
+    if not (definition and isinstance(node := definition.statement.node, ast.FunctionDef)):
+        return None
+    own = [parameter.arg for parameter in node.args.args[: len(node.args.args) - len(node.args.defaults)]]
+    wanted = signature.parameters[: len(own)]
+    if own == wanted or sorted(own) != sorted(wanted):
+        return None
+    message = f"`{name}` is called as `{name}({', '.join(wanted)})`, but its parameters are in another order."
+    return finding_at(definition.statement.cell, node.lineno, message, "parameters in another order")

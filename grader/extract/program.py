@@ -7,8 +7,10 @@ import builtins
 import copy
 import difflib
 import marshal
+import re
 import warnings
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from types import CodeType
 
@@ -45,6 +47,7 @@ class Part:
     statement: Statement
     given: bool = False
     needs: list["Part"] = field(default_factory=list)
+    early_needs: list["Part"] = field(default_factory=list)  # The same, without globals that later cells rebind.
     code: CodeType | None = None
     broken: Broken | None = None
 
@@ -61,7 +64,7 @@ class Program:
         self._unlinked: list[Part] = []
         self._depth = {MAIN: 0}
         self.roots = {name: self._lookup(MAIN, self.main, name) for name in graded}
-        self.definitions = {name: self._definition(name, self.roots[name]) for name in graded}
+        self.definitions = {name: self._definition(name, [*self.roots[name]]) for name in graded}
         self.parts: list[Part] = []
 
     def link(self) -> None:
@@ -79,18 +82,19 @@ class Program:
         imports = [name for name in sorted(self.imports) if _NEVER_PRELOADED.isdisjoint(name.split("."))]
         return Open(steps, imports, limits)
 
-    def needed(self, names: Collection[str], without: Collection[str] = ()) -> set[Part]:
+    def needed(self, names: Collection[str], without: Collection[str] = (), early: bool = False) -> set[Part]:
         """The parts that calling `names` takes, were the exercises in `without` supplied some other way."""
         skipped = {self.definitions[name] for name in without}
         found, waiting = set[Part](), [part for name in names for part in self.roots[name]]
         for part in waiting:
             if part not in found and part not in skipped:
                 found.add(part)
-                waiting += part.needs
+                waiting += part.early_needs if early else part.needs
         return found
 
-    def steps(self, names: Collection[str], without: Collection[str] = ()) -> list[int]:
-        needed = self.needed(names, without)
+    def steps(self, names: Collection[str], without: Collection[str] = (), early: bool = False) -> list[int]:
+        """An exercise in `without` is still defined, for its signature, but nothing that it needs is loaded."""
+        needed = self.needed(names, without, early) | {self.definitions[name] for name in without}
         return [index for index, part in enumerate(self.parts) if part in needed]
 
     def lookalike(self, name: str) -> Statement | None:
@@ -125,6 +129,8 @@ class Program:
         """Where `name` is really defined, following imports of the student's own modules."""
         for part in parts if hops else []:
             node = part.statement.node
+            if part.statement.adds and (earlier := self._resolver(part.script).before(name, part.statement)):
+                parts.append(self._part(part.module, part.script, earlier))
             if not isinstance(node, Import):
                 if not (part.statement.adds and is_variable(part.statement)):
                     return part
@@ -140,19 +146,25 @@ class Program:
                     return part
         return None
 
-    def _lookup(self, module: str, script: Script, name: str, reader: Statement | None = None) -> list[Part]:
+    def _resolver(self, script: Script) -> Resolver:
         if script not in self._resolvers:
             self._resolvers[script] = Resolver(script, self.graded)
-        statements = self._resolvers[script].sources(name, reader)
-        parts = [self._part(module, script, statement) for statement in statements]
+        return self._resolvers[script]
+
+    def _lookup(self, module: str, script: Script, name: str) -> list[Part]:
+        return self._supplying(module, script, name, self._resolver(script).last(name))
+
+    def _supplying(self, module: str, script: Script, name: str, statement: Statement | None) -> list[Part]:
+        """The parts that supply `name`, where `statement` is the last to bind it."""
+        parts = [self._part(module, script, statement)] if statement else []
         is_builtin = hasattr(builtins, name) and name not in _SHADOWED
-        given = self.provided.given.bindings.get(name, []) if script.file in self.files.cells else []
-        if not statements and not is_builtin and name != "np":
+        if not statement and not is_builtin and name != "np":
             for star in reversed(script.bindings.get(STAR, [])):
                 parts.append(self._part(module, script, star))
                 self._pull(parts[-1], name)
-        if all(isinstance(statement.node, Import) for statement in statements):
-            parts += [self._part(module, self.provided.given, statement, given=True) for statement in given]
+        if (not statement or isinstance(statement.node, Import)) and script.file in self.files.cells:
+            given = self.provided.given
+            parts += [self._part(module, given, line, given=True) for line in given.bindings.get(name, [])]
         return parts
 
     def _part(self, module: str, script: Script, statement: Statement, given: bool = False) -> Part:
@@ -165,29 +177,45 @@ class Program:
         statement, node = part.statement, part.statement.node
         if isinstance(node, Broken):
             part.broken = node
+            # A lent helper is called as the student's own is, so a broken function's first line still matters.
+            if header := re.match(r"def [^:#\n]{1,500}\)", statement.text):
+                with suppress(*UNPARSABLE):
+                    part.code = self.compile(statement.cell, ast.parse(header[0] + ": raise SyntaxError").body[0])
             return
         try:
             part.code = self.compile(statement.cell, _absolute(node))
         except UNPARSABLE as error:
             part.broken = Broken.by(error, statement.names[0], statement.span[0], statement.span[-1])
             return
-        now, later = statement.reads
-        for name in sorted(now | later):
-            found = self._lookup(part.module, part.script, name, statement if name in now else None)
-            part.needs += found
-            for other in found:
-                if isinstance(other.statement.node, Import) and name != "np":
-                    part.needs += self._imported(other, other.statement.node, statement.attributes)
+        resolver, (now, later) = self._resolver(part.script), statement.reads
+        for name in sorted(now | later | {*statement.names[: statement.adds]} - {STAR}):
+            before, last = resolver.before(name, statement), resolver.last(name)
+            if name in statement.names and name not in later:  # It builds on the binding before it, if there is one.
+                last = before
+            part.needs += (found := self._read(part, name, before or last if name in now else last))
+            has_fallback = before or name == "np" or hasattr(builtins, name) or name in self.provided.given.bindings
+            is_rebound = name not in now and last and last is not before and is_variable(last) and not last.adds
+            part.early_needs += self._read(part, name, before) if is_rebound and has_fallback else found
         if isinstance(node, Import) or "import" in statement.text:
             for inner in statement.nodes:
                 if isinstance(inner, Import):
-                    part.needs += self._imported(part, inner, statement.attributes)
+                    part.needs += (found := list(self._imported(part, inner, statement.attributes)))
+                    part.early_needs += found
+
+    def _read(self, reader: Part, name: str, binding: Statement | None) -> list[Part]:
+        """What supplies `name` and, if that is a module, what `reader` may want of it."""
+        found = self._supplying(reader.module, reader.script, name, binding)
+        for part in [*found] if name != "np" else []:
+            if isinstance(part.statement.node, Import):
+                found += self._imported(part, part.statement.node, reader.statement.attributes)
+        return found
 
     def _pull(self, star: Part, name: str) -> None:
         assert isinstance(star.statement.node, Import)
         if (star, name) not in self._pulled:
             self._pulled.add((star, name))
-            star.needs += self._imported(star, star.statement.node, [name])
+            star.needs += (found := list(self._imported(star, star.statement.node, [name])))
+            star.early_needs += found
 
     def _imported(self, part: Part, node: ast.Import | ast.ImportFrom, attributes: Collection[str]) -> Iterator[Part]:
         """The parts behind an import of a student's or the course's module. Any other module is noted to preload."""

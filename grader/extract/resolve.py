@@ -3,7 +3,7 @@
 import ast
 import re
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from grader.extract.parse import Broken
@@ -18,16 +18,14 @@ class Resolver:
         self.script, self.graded = script, graded
         self._known: dict[str, list[Statement]] = {}
 
-    def sources(self, name: str, reader: Statement | None = None) -> list[Statement]:
-        """The statements that make `name` what it is: as `reader` runs, or else at the end of the file."""
+    def last(self, name: str) -> Statement | None:
+        """What gives `name` its value by the end of the file."""
+        return next(reversed(self._candidates(name)), None)
+
+    def before(self, name: str, reader: Statement) -> Statement | None:
         candidates = self._candidates(name)
-        end = bisect_left(candidates, reader.order, key=lambda statement: statement.order) if reader else 0
-        chosen = []
-        for index in reversed(range(end or len(candidates))):
-            chosen.append(candidates[index])
-            if not candidates[index].adds:
-                break
-        return chosen
+        index = bisect_left(candidates, reader.order, key=lambda statement: statement.order)
+        return candidates[index - 1] if index else None
 
     def _candidates(self, name: str) -> list[Statement]:
         if name not in self._known:
@@ -35,8 +33,8 @@ class Resolver:
         return self._known[name]
 
     def _choose(self, name: str, bindings: list[Statement]) -> list[Statement]:
-        if any(isinstance(statement.node, Import) for statement in bindings):
-            # `plt.rcParams[...] = ...` and the like set up the notebook, not the functions.
+        if name != "np" and any(isinstance(statement.node, Import) for statement in bindings):
+            # `plt.rcParams[...] = ...` and the like set up the notebook, where `np.float = float` mends old code.
             bindings = [s for s in bindings if not (s.adds and isinstance(s.node, ast.Assign | ast.Expr))]
         bindings = [s for s in bindings if not is_variable(s) or s not in self._data]
         if any(_defines_function(statement) for statement in bindings):
@@ -53,7 +51,9 @@ class Resolver:
         value = getattr(statement.node, "value", None)
         if isinstance(statement.node, Broken):
             return "lambda" in statement.text
-        return isinstance(value, ast.Attribute) or any(
+        while isinstance(value, ast.Attribute):  # `special.expit` is a function; `search.best_estimator_` is not.
+            value = value.value
+        return any(
             isinstance(part, ast.Lambda) or (isinstance(part, ast.Name) and self._is_callable(part.id))
             for part in (value.args if isinstance(value, ast.Call) else [value])
         )
@@ -73,11 +73,11 @@ class Resolver:
         for name in unsafe:
             unsafe += callers.pop(name, [])
         unsafe_calls = set(unsafe)
+        methods = [n for s in self.script.statements if isinstance(s.node, ast.ClassDef) for n in s.node.body]
+        unsafe_calls |= {m.name for m in methods if isinstance(m, Function) and _names_in(m) & unsafe_calls}
         data, data_names = set[Statement](), set[str]()
         for statement in filter(is_variable, self.script.statements):
-            if isinstance(getattr(statement.node, "value", None), ast.Lambda):
-                continue
-            names = {node.id for node in statement.nodes if isinstance(node, ast.Name) and type(node.ctx) is ast.Load}
+            names = {node.id for node in _run(statement) if isinstance(node, ast.Name) and type(node.ctx) is ast.Load}
             loads = any(name in unsafe_calls or _LOADS_DATA.fullmatch(name) for name in _called(statement))
             if loads or names & data_names or not statement.runnable:
                 data.add(statement)
@@ -113,6 +113,23 @@ def _defines_function(statement: Statement) -> bool:
     return isinstance(statement.node, Definition) or isinstance(getattr(statement.node, "value", None), ast.Lambda)
 
 
+def _names_in(node: ast.AST) -> set[str]:
+    return {inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)}
+
+
+def _run(statement: Statement) -> Iterator[ast.AST]:
+    """The nodes that run with an assignment, with a call of a function, or as a class makes an object."""
+    waiting = [statement.node] if isinstance(statement.node, ast.stmt) else []
+    if isinstance(statement.node, ast.ClassDef):
+        waiting = [node for node in statement.node.body if getattr(node, "name", "").endswith("init__")]
+    nodes: list[ast.AST] = [*waiting]
+    for node in nodes:
+        yield node
+        nodes += [] if isinstance(node, ast.Lambda) else ast.iter_child_nodes(node)
+
+
 def _called(statement: Statement) -> set[str]:
-    callees = (node.func for node in statement.nodes if isinstance(node, ast.Call))
-    return {getattr(callee, "id", None) or getattr(callee, "attr", "") for callee in callees}
+    """Opening a file to write in it loads nothing."""
+    calls = (node for node in _run(statement) if isinstance(node, ast.Call))
+    reading = (call for call in calls if not any(getattr(mode, "value", 0) in ("w", "a") for mode in call.args[1:2]))
+    return {getattr(call.func, "id", None) or getattr(call.func, "attr", "") for call in reading}

@@ -7,6 +7,7 @@ import symtable
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -82,10 +83,14 @@ class Script:
         self.bindings: dict[str, list[Statement]] = defaultdict(list)
         for cell in cells:
             for node in _rejoined(parse(cell.text)) if cell.is_code else []:
-                for statement in _statements(cell, node):
-                    self.statements.append(replace(statement, order=len(self.statements)))
-                    for name in statement.names:
-                        self.bindings[name].append(self.statements[-1])
+                with suppress(RecursionError):  # Hundreds of `elif`s at the top level define nothing worth having.
+                    for statement in _statements(cell, node):
+                        self._add(replace(statement, order=len(self.statements)))
+
+    def _add(self, statement: Statement) -> None:
+        self.statements.append(statement)
+        for name in statement.names:
+            self.bindings[name].append(statement)
 
 
 def _rejoined(nodes: list[ast.stmt | Broken]) -> Iterator[ast.stmt | Broken]:
@@ -116,12 +121,15 @@ def _statements(cell: Cell, node: ast.stmt | Broken) -> Iterator[Statement]:
                 single = copy.copy(node)
                 single.names = [alias]
                 yield Statement(cell, single, (alias.asname or alias.name.partition(".")[0],), adds=True)
+        case ast.Assign(targets=[ast.Tuple(elts=targets)], value=ast.Tuple(elts=values)) if _are_apart(targets, values):
+            for target, value in zip(targets, values, strict=True):  # One may be data, and another a setting.
+                yield _assignment(cell, ast.copy_location(ast.Assign([target], value), node), [target])
         case ast.Assign(targets=targets):
             yield _assignment(cell, node, targets)
         case ast.AnnAssign(target=target, value=ast.expr()) | ast.AugAssign(target=target):
             yield _assignment(cell, node, [target])
         case ast.Expr(value=ast.Call(func=ast.Attribute(value=ast.Name(id=name), attr=method))):
-            if method in ("append", "extend", "insert", "update", "add", "setdefault"):
+            if method in ("append", "extend", "insert", "update", "add", "setdefault", "add_argument", "set_defaults"):
                 yield Statement(cell, node, (name,), adds=True)
         case ast.If(test=ast.Compare(left=ast.Name(id="__name__"))):
             for inner in node.body:
@@ -134,6 +142,12 @@ def _statements(cell: Cell, node: ast.stmt | Broken) -> Iterator[Statement]:
             for inner in node.body:
                 if isinstance(inner, Definition | Import):
                     yield from _statements(cell, inner)
+
+
+def _are_apart(targets: list[ast.expr], values: list[ast.expr]) -> bool:
+    read = {node.id for value in values for node in ast.walk(value) if isinstance(node, ast.Name)}
+    is_plain = len(targets) == len(values) and not any(isinstance(value, ast.Starred) for value in values)
+    return is_plain and all(isinstance(target, ast.Name) and target.id not in read for target in targets)
 
 
 def _assignment(cell: Cell, node: ast.stmt, targets: list[ast.expr]) -> Statement:
@@ -167,8 +181,9 @@ def _conditional(cell: Cell, node: ast.If | ast.Try) -> Iterator[Statement]:
                         kept[name][holder, field].append(statement.node)
     for name, parts in kept.items():
         if isinstance(node, ast.Try) and (node, "body") not in parts:
-            # `try: import a; except: b = ...`: the import decides which branch runs.
-            parts[node, "body"] = [inner for inner in node.body if isinstance(inner, Import)]
+            # In `try: import a` or `try: xrange`, that line decides which branch runs.
+            probes = (s for s in node.body if isinstance(s, Import) or isinstance(getattr(s, "value", 0), ast.Name))
+            parts[node, "body"] = list(probes)
         copies: dict[ast.AST, Any] = {holder: copy.copy(holder) for holder in holders}
         for holder, field in branches:
             if getattr(holder, field, None):

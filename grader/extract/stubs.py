@@ -5,17 +5,15 @@ import re
 
 from grader.extract.script import Function, Statement
 
-_GAP = re.compile(
-    r"#[^\n]*(?:START CODE HERE|CODE STARTS HERE|BEGIN SOLUTION)[^\n]*\n(.*?)"
-    r"#[^\n]*(?:END CODE HERE|CODE ENDS HERE|END SOLUTION)",
-    re.DOTALL,
-)
+_OPENS = re.compile("START CODE HERE|CODE STARTS HERE|BEGIN SOLUTION")
+_CLOSES = re.compile("END CODE HERE|CODE ENDS HERE|END SOLUTION")
 _UNFILLED = re.compile(r"(?:pass|\.\.\.|raise NotImplementedError.*|return(?: None)?|[^=]+=\s*(?:None|\.\.\.)?)?")
 
 
 def is_stub(statement: Statement) -> bool:
-    if gaps := _GAP.findall(statement.text):
-        lines = [line.partition("#")[0].strip() for gap in gaps for line in gap.split("\n")]
+    gaps = [parts[0] for after in _OPENS.split(statement.text)[1:] if len(parts := _CLOSES.split(after)) > 1]
+    if gaps:
+        lines = [line.partition("#")[0].strip() for gap in gaps for line in gap.split("\n")[1:]]
         return all(_UNFILLED.fullmatch(line) for line in lines)
     if not isinstance(statement.node, Function):
         return False

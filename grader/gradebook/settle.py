@@ -51,5 +51,7 @@ def _warnings(result: Result, editions: Mapping[str, Edition]) -> list[str]:
     if edition and result.status == "graded" and result.course_digest != edition.digest:
         warnings.append("Graded before the assignment last changed. Grade this submission again.")
     if is_misfiled(result):
-        warnings.append(f"Handed in for {result.handed_in_for}, and answers {result.assignment}.")
+        warnings.append(
+            f"Handed in for {result.handed_in_for}, and answers {result.assignment}. Only an override exports it."
+        )
     return warnings

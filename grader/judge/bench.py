@@ -1,5 +1,6 @@
 """One submission on the test bench: runs its functions on cases and notes what is wrong with each result."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -22,6 +23,8 @@ class Setup:
 
     lend: tuple[str, ...] = ()
     feed: str = ""  # "own": arguments come from the student's earlier functions. "extras": only their extra entries.
+    mimic: bool = False  # A lent result takes on the shapes and the extra keys of the student's own.
+    early: bool = False  # A global is what it was when the function was defined, not what a later cell made it.
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,8 @@ class Bench:
         self.in_place: dict[str, list[str]] = {}  # What each of the student's functions was seen to change.
         self.fatal: set[str] = set()  # Functions that hung or crashed. They are not loaded again for their callers.
         self.right: set[str] = set()
+        self.leaning: set[str] = set()  # Functions that were marked with a lent helper.
+        self.is_suspect = False  # Whether a wrong answer has run in this process, and may have spoilt it.
         self.borrowed: set[str] = set()
         self.ran_out_of_time = False
 
@@ -74,7 +79,7 @@ class Bench:
     ) -> list[Outcome]:
         """`options` are further fields of `Run`."""
         feeding = [feed.signature.name for call in calls for feed in call.feeds.values()]
-        steps = self.program.steps([exercise.name, *feeding], without=self.fatal & {*setup.lend})
+        steps = self.program.steps([exercise.name, *feeding], without=self.fatal & {*setup.lend}, early=setup.early)
         run = Run(steps, exercise.signature, calls, list(self._loans(setup)), **options)
         try:
             return self.session.run(run, self._lend, limits).outcomes
@@ -103,9 +108,18 @@ class Bench:
     def _loans(self, setup: Setup) -> Iterator[Loan]:
         for name in setup.lend:
             signature = self.rubric.exercises[name].signature
-            yield Loan(signature, name, self.in_place.get(name, []), name in self.right)
+            yield Loan(signature, name, self._changes(name), name in self.right, setup.mimic)
             if not self.program.definitions[name] and (misspelt := self.program.lookalike(name)):
                 yield Loan(signature, misspelt.names[0])
+
+    def _changes(self, name: str) -> list[str]:
+        """The arguments that the student's function updates in place. If it does not run, its text must tell."""
+        if name in self.in_place or not (definition := self.program.definitions[name]):
+            return self.in_place.get(name, [])
+        updated = re.findall(
+            r"\n\s{1,80}(\w+)(?:\[[^]\n]{1,80}\] *[-+]?=[^=]|\.update\(| *[-+]=)", definition.statement.text
+        )
+        return [parameter for parameter in self.rubric.exercises[name].signature.parameters if parameter in updated]
 
     def _lend(self, borrow: Borrow) -> Done:
         self.borrowed.add(borrow.name)

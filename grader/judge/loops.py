@@ -11,7 +11,7 @@ from grader.judge.rubric import Exercise
 from grader.sandbox import wire
 from grader.sandbox.messages import Call
 
-_LOOP = re.compile(r"\bfor\b[^\n]*\bin\b|\bwhile\b")
+_LOOP = re.compile(r"\bfor\b[^\n]{1,80}\bin\b|\bwhile\b")
 _LOOPS_IN_DISGUISE = ("vectorize", "frompyfunc", "apply_along_axis")  # Given a builtin, they run no line to count.
 
 

@@ -1,7 +1,7 @@
 """The marks. A mistake is charged once: an exercise passes if it is right with lent helpers, or as handed in."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -11,7 +11,8 @@ from grader.extract.cells import Cell
 from grader.extract.stubs import is_stub
 from grader.judge.bench import Bench, Setup, Trial
 from grader.judge.loops import loop_over_examples
-from grader.judge.rubric import Case, Exercise
+from grader.judge.rubric import Exercise
+from grader.judge.setups import best_setup, earned_by
 from grader.results import Check, ExerciseStatus
 from grader.sandbox.session import Stopped
 
@@ -45,7 +46,7 @@ class Verdict:
         """The first public trial that fails at the earliest check."""
         failed = [trial for trial in self.trials if not trial.passed]
         return min(
-            failed, key=lambda trial: len(_earned(self.exercise, [trial]) & {"structure", "shape"}), default=None
+            failed, key=lambda trial: len(earned_by(self.exercise, [trial]) & {"structure", "shape"}), default=None
         )
 
     @property
@@ -66,26 +67,36 @@ class Verdict:
         return round(math.fsum(self.exercise.weights[name] for name in self.earned) * self.exercise.points, 2)
 
 
-def mark(bench: Bench, settled: Mapping[str, Verdict] | None = None) -> dict[str, Verdict]:
-    """All public cases come first: what they show is from a process that has seen no hidden input.
+Marker = Callable[[Bench, Exercise, Mapping[str, Verdict]], Verdict]
 
-    Exercises in `settled` keep the verdict that they have there.
-    """
+
+def mark_public(bench: Bench, settled: Mapping[str, Verdict] | None = None) -> dict[str, Verdict]:
+    """Exercises in `settled` keep the verdict that they have there."""
     verdicts = dict(settled or {})
-    exercises = [exercise for exercise in bench.rubric.helpers_first if exercise.name not in verdicts]
-    is_suspect = False  # Whether a wrong answer has run in this process, and may have spoilt it for the others.
-    for mark_exercise in (_mark_public, _mark_hidden):
-        for exercise in exercises:
-            verdict = mark_exercise(bench, exercise, verdicts)
-            has_failed = verdict is not verdicts.get(exercise.name) and verdict.status not in _HARMLESS
-            if has_failed and is_suspect:
-                bench.session.reset()
-                bench.fatal.discard(exercise.name)
-                verdict = mark_exercise(bench, exercise, verdicts)
-            is_suspect = (is_suspect or has_failed) and verdict.stop is None
-            verdicts[exercise.name] = verdict
+    _mark_each(bench, _mark_public, verdicts, skip=set(verdicts))
+    return verdicts
+
+
+def mark_hidden(bench: Bench, public: Mapping[str, Verdict], skip: Collection[str] = ()) -> dict[str, Verdict]:
+    """Run no student code for a page after this: even a clock could carry a hidden input to it."""
+    verdicts = dict(public)
+    _mark_each(bench, _mark_hidden, verdicts, skip)
     bench.session.reset()
-    return {name: verdicts[name] for name in bench.rubric.exercises}
+    return verdicts
+
+
+def _mark_each(bench: Bench, mark: Marker, verdicts: dict[str, Verdict], skip: Collection[str]) -> None:
+    for exercise in (exercise for exercise in bench.rubric.helpers_first if exercise.name not in skip):
+        bench.right = {name for name, verdict in verdicts.items() if verdict.status == "passed"}
+        bench.leaning = {name for name, verdict in verdicts.items() if verdict.lent}
+        verdict = mark(bench, exercise, verdicts)
+        has_failed = verdict is not verdicts.get(exercise.name) and verdict.status not in _HARMLESS
+        if has_failed and bench.is_suspect:
+            bench.session.reset()
+            bench.fatal.discard(exercise.name)
+            verdict = mark(bench, exercise, verdicts)
+        bench.is_suspect = (bench.is_suspect or has_failed) and verdict.stop is None
+        verdicts[exercise.name] = verdict
 
 
 def _mark_public(bench: Bench, exercise: Exercise, verdicts: Mapping[str, Verdict]) -> Verdict:
@@ -96,14 +107,15 @@ def _mark_public(bench: Bench, exercise: Exercise, verdicts: Mapping[str, Verdic
         return Verdict(exercise, "not_attempted" if is_stub(definition.statement) else "syntax_error")
     bench.borrowed.clear()
     try:
-        setup, trials = _best(bench, exercise, exercise.cases.public, verdicts)
+        setup, trials = best_setup(bench, exercise, exercise.cases.public)
     except Stopped as stop:
         bench.fatal.add(exercise.name)
         return Verdict(exercise, _STATUS_OF_STOP.get(stop.cause, "crashed"), stop=stop)
-    bench.in_place[exercise.name] = sorted({name for trial in trials for name in trial.outcome.changed})
+    if not trials[0].outcome.raised:
+        bench.in_place[exercise.name] = trials[0].outcome.changed
     used = {name for borrowed in bench.borrowed for name in (borrowed, *verdicts[borrowed].lent)}
-    lent = tuple(name for name in setup.lend if name in used and not _is_right(verdicts[name]))
-    verdict = Verdict(exercise, "failed", _earned(exercise, trials), setup, trials, lent=lent)
+    lent = tuple(name for name in setup.lend if name in used and name not in bench.right)
+    verdict = Verdict(exercise, "failed", earned_by(exercise, trials), setup, trials, lent=lent)
     if verdict.failure is None:
         return _with_vectorisation(bench, verdict)
     raised = verdict.failure.outcome.raised
@@ -145,67 +157,9 @@ def _mark_hidden(bench: Bench, exercise: Exercise, verdicts: Mapping[str, Verdic
         return verdict
     kept: frozenset[str] = frozenset()
     with suppress(Stopped):
-        _, trials = _best(bench, exercise, exercise.cases.hidden, verdicts, verdict.setup)
-        kept = _earned(exercise, trials)
+        _, trials = best_setup(bench, exercise, exercise.cases.hidden, verdict.setup)
+        kept = earned_by(exercise, trials)
     if at_stake <= kept:
         return verdict
     earned = verdict.earned - (at_stake - kept) - {"vectorised"}
     return replace(verdict, status="failed", earned=earned, failed_hidden=True)
-
-
-def _best(
-    bench: Bench, exercise: Exercise, cases: list[Case], verdicts: Mapping[str, Verdict], first: Setup | None = None
-) -> tuple[Setup, list[Trial]]:
-    """The setup that earns most. Another is tried in full only if it does better on a case that failed."""
-    helpers = bench.rubric.helpers_of(exercise)
-    wrong = {name for name in helpers if not _is_right(verdicts[name])}
-    leaning = {name for name in helpers if verdicts[name].lent}
-    bench.right = {*helpers} - wrong
-    setups = dict.fromkeys([*filter(None, [first]), *_setups(bench, exercise, helpers, wrong, leaning)])
-    best, *others = setups
-    trials = bench.trials(exercise, best, cases)
-    for setup in others:
-        failed = next((trial for trial in trials if not trial.passed), None)
-        if failed is None:
-            break
-        if not (wrong or failed.outcome.raised or len(setup.lend) < len(best.lend) or setup.feed):
-            continue  # Right helpers in place of right ones change no value.
-        with suppress(Stopped):
-            if _earned(exercise, bench.trials(exercise, setup, [failed.case])) > _earned(exercise, [failed]):
-                attempt = bench.trials(exercise, setup, cases)
-                if _earned(exercise, attempt) > _earned(exercise, trials):
-                    best, trials = setup, attempt
-    return best, trials
-
-
-def _setups(
-    bench: Bench, exercise: Exercise, helpers: tuple[str, ...], wrong: set[str], leaning: set[str]
-) -> Iterator[Setup]:
-    """A helper that draws random numbers is lent even if it is right: that gives its caller a known start.
-
-    So at first is one that leans on a wrong helper, which turns hundreds of calls to the judge into one.
-    """
-    random = {name for name in helpers if bench.rubric.exercises[name].cases.is_random}
-    can_lend = bench.rubric.reference_source is not None
-    for replaced in (wrong | leaning, wrong):
-        yield Setup(tuple(name for name in helpers if name in random or (can_lend and name in replaced)))
-    if bench.fatal.isdisjoint(helpers):
-        if exercise.cases.public[0].feeds:
-            yield from (Setup(feed="own"), Setup(feed="extras"))
-        yield Setup()
-    if can_lend:
-        yield Setup(helpers)
-
-
-def _is_right(verdict: Verdict) -> bool:
-    return verdict.status == "passed"
-
-
-def _earned(exercise: Exercise, trials: Sequence[Trial]) -> frozenset[str]:
-    """Vectorisation apart, which only right answers are tried for."""
-    failed = {problem.check for trial in trials for problem in trial.problems}
-    if "structure" in failed:
-        return frozenset()
-    if "shape" in failed:
-        return frozenset({"structure"})
-    return frozenset(exercise.weights.keys() - failed - {"vectorised"})

@@ -1,10 +1,13 @@
 """Matches a student's parameters to the reference's, both to call their function and to stand in for it."""
 
 import builtins
+import copy
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from inspect import Parameter
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -30,14 +33,16 @@ def call(function: Any, signature: Signature, arguments: dict[str, Any]) -> Any:
     if own is None or any(parameter.kind is Parameter.VAR_POSITIONAL for parameter in own):
         return function(*(arguments[name] for name in given))
     values = {name: wire.decode(default) for name, default in signature.defaults.items()} | arguments
+    takes_any_keyword = any(parameter.kind is Parameter.VAR_KEYWORD for parameter in own)
     own = [parameter for parameter in own if parameter.kind in _NAMED]
-    by_name = [p.name for p in own if p.name in values and (p.name in signature.defaults or p.kind is p.KEYWORD_ONLY)]
+    optional = {*signature.defaults, *(p.name for p in own if p.default is not p.empty or p.kind is p.KEYWORD_ONLY)}
+    by_name = [p.name for p in own if p.name in optional and p.name in values.keys() & {*signature.parameters}]
     bound = {name: values[name] for name in by_name}
     free = [parameter for parameter in own if parameter.name not in bound]
     for name in (name for name in given if name not in by_name):
-        if not free:
+        if not (free or takes_any_keyword):
             raise SignatureError(f"it has no parameter for {name}")
-        bound[free.pop(0).name] = arguments[name]
+        bound[free.pop(0).name if free else name] = arguments[name]
     spares = [name for name in values if name not in given and name not in by_name]
     for parameter in free:
         if parameter.name in spares and (parameter.default is Parameter.empty or parameter.default is None):
@@ -46,7 +51,8 @@ def call(function: Any, signature: Signature, arguments: dict[str, Any]) -> Any:
             if not spares:
                 raise SignatureError(f"it also asks for {parameter.name}")
             bound[parameter.name] = values[spares.pop(0)]
-    positional = [bound.pop(p.name) for p in own if p.kind is p.POSITIONAL_ONLY and p.name in bound]
+    leading = takewhile(lambda parameter: parameter.name in bound and parameter.kind is not parameter.KEYWORD_ONLY, own)
+    positional = [bound.pop(parameter.name) for parameter in leading]
     return function(*positional, **bound)
 
 
@@ -79,6 +85,9 @@ def proxy(loan: Loan, own: object, ask: Callable[[Borrow], Outcome], budget: int
             kind = getattr(builtins, outcome.raised.kind, TypeError)
             raise kind(f"in {loan.signature.name}: {outcome.raised.message}")
         result = wire.decode(outcome.value)
+        if loan.mimic and callable(own):
+            with suppress(Exception):
+                result = _styled(result, own(*copy.deepcopy(args), **copy.deepcopy(kwargs)))
         for name in loan.in_place:
             _write_back(name, arguments.get(name), result)
         return result
@@ -87,10 +96,28 @@ def proxy(loan: Loan, own: object, ask: Callable[[Borrow], Outcome], budget: int
 
 
 def _parameters(function: Any) -> list[Parameter] | None:
+    """Those of the function inside, for a decorator's wrapper that takes anything and does not say what it wraps."""
     try:
-        return list(_signature_of(function).parameters.values())
+        parameters = list(_signature_of(function).parameters.values())
+        if parameters and not any(parameter.kind in _NAMED for parameter in parameters):
+            inner = [c.cell_contents for c in getattr(function, "__closure__", None) or () if callable(c.cell_contents)]
+            return list(inspect.signature(inner[0]).parameters.values()) if len(inner) == 1 else parameters
+        return parameters
     except (TypeError, ValueError):
         return None
+
+
+def _styled(right: Any, own: Any) -> Any:
+    """The right values, in the shapes and with the extra keys that the student's callers are used to."""
+    if isinstance(right, dict) and isinstance(own, dict):
+        spelling = {str(key).lower(): key for key in own.keys() - right.keys()}
+        misspelt = {spelling[key.lower()]: value for key, value in right.items() if key.lower() in spelling}
+        return own | misspelt | {key: _styled(value, own.get(key)) for key, value in right.items()}
+    if isinstance(right, tuple) and isinstance(own, tuple | list) and len(own) == len(right):
+        return tuple(map(_styled, right, own))
+    if isinstance(own, np.ndarray) and isinstance(right, np.ndarray | float) and np.size(right) == own.size:
+        return np.reshape(right, own.shape)
+    return right
 
 
 def _write_back(name: str, argument: Any, result: Any) -> None:

@@ -1,12 +1,13 @@
 """What the judge and a sandboxed process say to each other. Values inside are `wire` bytes."""
 
-from typing import IO, Any
+from typing import IO, Annotated, Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from grader.sandbox.wire import WireError
 
+MAX_TEXT = 500  # Checked as a message is decoded, since student code could undo any cut made in the sandbox.
 TAP = "__tap__"  # The builtin that traced code passes its values through.
 
 
@@ -43,6 +44,7 @@ class Loan(Struct, frozen=True):
     known_as: str
     in_place: list[str] = []  # Parameters that the student's own version changes.
     is_own_right: bool = False  # Then a call that does not fit the student's own version is the caller's mistake.
+    mimic: bool = False
 
 
 class Feed(Struct, frozen=True):
@@ -80,11 +82,11 @@ class Run(Struct, frozen=True, tag=True):
 
 
 class Raised(Struct, frozen=True):
-    kind: str
-    message: str
-    frames: list[tuple[str, int]] = []  # The student's own, outermost first.
-    name: str = ""  # For a NameError.
-    shapes: dict[str, list[int]] = {}  # Of the arrays in the innermost of those frames.
+    kind: Annotated[str, Meta(max_length=MAX_TEXT)]
+    message: Annotated[str, Meta(max_length=MAX_TEXT)]
+    frames: Annotated[list[tuple[str, int]], Meta(max_length=20)] = []  # The student's own, outermost first.
+    name: Annotated[str, Meta(max_length=MAX_TEXT)] = ""  # For a NameError.
+    shapes: dict[str, Annotated[list[int], Meta(max_length=64)]] = {}  # Of the arrays in the innermost of those frames.
 
 
 class Outcome(Struct, frozen=True, tag=True):

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from grader.sandbox import wire
-from grader.sandbox.messages import Raised
+from grader.sandbox.messages import MAX_TEXT, Raised
 
 CELL_PREFIX = "<cell "  # Starts the file name of all code that came from a submission.
 MAX_PRINTED = 2000
@@ -72,10 +72,10 @@ def describe(error: BaseException) -> Raised:
     variables = frames[-1][0].f_locals if frames else {}
     kind = next(kind for kind in type(error).__mro__ if not kind.__name__.startswith("_"))
     return Raised(
-        kind="MemoryError" if isinstance(error, MemoryError) else kind.__name__,
-        message=steady(str(error)[:500]),
+        kind="MemoryError" if isinstance(error, MemoryError) else kind.__name__[:MAX_TEXT],
+        message=steady(str(error)[: 2 * MAX_TEXT])[:MAX_TEXT],
         frames=[(frame.f_code.co_filename, line or 0) for frame, line in frames[-20:]],
-        name=str(error.name or "") if isinstance(error, NameError) else "",
+        name=str(error.name or "")[:MAX_TEXT] if isinstance(error, NameError) else "",
         shapes={name: list(value.shape) for name, value in variables.items() if isinstance(value, np.ndarray)},
     )
 
