@@ -45,6 +45,7 @@ MISTAKES = {
     "sigmoid without brackets": two("sigmoid", SIGMOID, "s = 1 / 1 + np.exp(-z)"),
     "sigmoid in two steps": two("sigmoid", SIGMOID, "e = np.exp(z)\n    s = 1 / (1 + e)", says="sign"),
     "sigmoid's second step": two("sigmoid", SIGMOID, "e = np.exp(-z)\n    s = 1 / (1 - e)", line="s = 1 / (1 - e)"),
+    "sigmoid clipped": two("sigmoid", "np.exp(-z)", "np.exp(-np.clip(z, -5, 5))"),
     "sigmoid returns z": two("sigmoid", "return s", "return z"),
     "sigmoid with math": two("sigmoid", "np.exp(-z)", "math.exp(-z)", before="import math", says="`math` functions"),
     "math never imported": two("sigmoid", "np.exp(-z)", "math.exp(-z)", says="never imported"),

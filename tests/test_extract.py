@@ -67,7 +67,7 @@ HARMLESS = {
     "argparse": solution(
         2,
         *WITH_EPS,
-        before="import argparse as a\np = a.ArgumentParser()\np.add_argument('-e', default=1e-9)\nEPS = p.parse_args().e",
+        before="import argparse as a\np = a.ArgumentParser()\np.add_argument('-e')\nEPS = p.parse_args().e or 0",
     ),
     "shims for old code": solution(
         2,

@@ -45,6 +45,7 @@ def classifier(draw: Draw, m: int) -> dict[str, Any]:
 @week2.exercise(points=10)
 def sigmoid(draw: Draw) -> dict[str, Any]:
     matrix, vector = draw.normal(draw.size(), draw.examples(), scale=2), draw.normal(draw.size(), scale=4)
+    draw.require([np.any(vector < -7), np.any(vector > 2)])  # Far enough out to show a clipped z.
     return {"z": draw.in_turn(matrix, draw.normal(), vector, matrix, int(draw.rng.integers(-5, 6)), vector)}
 
 
