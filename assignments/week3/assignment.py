@@ -27,7 +27,12 @@ def learning_curve(student: Any, reference: Any) -> Picture:
     steps = [1, 5, 10, 20, 40]
 
     def curve(f: Any) -> list[float]:
-        return [reference.compute_cost(reference.forward_propagation(X, f.nn_model(X, Y, 5, n))[0], Y) for n in steps]
+        costs: list[float] = []
+        for n in steps:
+            is_stuck = len(costs) > 1 and costs[-1] == costs[-2]  # It ignores n, and may take long over it.
+            A2 = None if is_stuck else reference.forward_propagation(X, f.nn_model(X, Y, 5, n))[0]
+            costs.append(costs[-1] if is_stuck else reference.compute_cost(A2, Y))
+        return costs
 
     right = Series.of("expected, at rate 1.2", steps, curve(reference), "dashed")
     return Picture("Learning curve", "step", "cost", [right, Series.of("yours", steps, curve(student))])

@@ -33,6 +33,7 @@ _MIXED_UP = [
     ["sum", "mean"], ["zeros", "ones"], ["rand", "randn"], ["tanh", "tan"], ["log", "log2", "log10"], ["exp", "log"],
     ["dot", "multiply"], ["maximum", "minimum"], ["max", "min"], ["round", "floor", "ceil"], ["sqrt", "square"],
 ]  # fmt: skip
+_INERT = ("annotation", "returns", "decorator_list")
 _NUMBERS = (0, 1, 2, 0.5, 0.01, 100)
 
 
@@ -109,17 +110,18 @@ def statement_edits(statement: ast.stmt, words: Vocabulary) -> Iterator[Edit]:
         for name in words.variables:
             stored = ast.copy_location(ast.NamedExpr(ast.Name(name, ast.Store()), statement.value), statement)
             yield Edit("result", statement.lineno, statement, [(statement, "value", stored)])
+    is_loop = isinstance(statement, ast.For | ast.While)
     holders: list[ast.AST] = [statement]
     for holder in holders:
         for field, value in ast.iter_fields(holder):
             for index, node in enumerate(value) if isinstance(value, list) else [(-1, value)]:
                 if isinstance(node, ast.keyword | ast.comprehension):
                     holders.append(node)
-                if not isinstance(node, ast.expr) or field in ("annotation", "returns", "decorator_list"):
+                if not isinstance(node, ast.expr) or field in _INERT or (field == "target" and is_loop):
                     continue
                 holders.append(node)
                 for kind, new in _replacements(node, words, is_whole=holder is statement and field == "value"):
-                    kind = "bounds" if isinstance(statement, ast.For | ast.While) else kind
+                    kind = "bounds" if is_loop else kind
                     new = ast.copy_location(new, node)
                     changed = new if index < 0 else [*value[:index], new, *value[index + 1 :]]
                     yield Edit(kind, node.lineno, statement, [(holder, field, changed)])

@@ -83,7 +83,7 @@ class Trace:
         (outcome,) = inquiry.run([inquiry.call()], patches=self.tapped.patches, trace=True)
         self.overflowed = len(outcome.trace) >= MAX_TRACED
         self.arguments = case.arguments
-        self.cut_short = outcome.raised is not None
+        self.cut_short = outcome.raised is not None and not self.overflowed
         self.observed = [
             self._observe(site, series, times) for site, series, times in _series(outcome, self.tapped.sites)
         ]

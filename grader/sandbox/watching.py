@@ -43,7 +43,9 @@ class Tap:
         if planted := self.plants.get(site):
             value = wire.decode(planted[min(self.visits[site], len(planted) - 1)])
             self.visits[site] += 1
-        if self.room > 0 and len(self.trace) < MAX_TRACED:
+        if len(self.trace) >= MAX_TRACED:
+            raise SystemExit  # The rest of a long loop would take time, and show nothing.
+        if self.room > 0:
             self.trace.append((site, wire.encode(value, self.room)))
             self.room -= len(self.trace[-1][1])
         return value
