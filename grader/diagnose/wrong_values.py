@@ -25,6 +25,7 @@ def explain_values(inquiry: Inquiry) -> list[Finding]:
     """Each round accounts for some of the wrong results, until none is left or nothing more is sure."""
     trace, wanted = trace_of(inquiry), inquiry.wrong
     findings: dict[str, Finding] = {}
+    repeats: dict[str, list[str]] = {}
     for _ in range(MAX_LINES):
         blame = find_blame(inquiry, trace, wanted)
         known = causes.known_mistake(inquiry, blame.explains if blame else wanted)
@@ -37,13 +38,16 @@ def explain_values(inquiry: Inquiry) -> list[Finding]:
             cause, kind, message = _describe(inquiry, names, blame)
         if blame and any(finding.line == blame.line for finding in findings.values()):
             pass
-        elif (first := findings.get(cause)) is None:
+        elif cause not in findings:
             message = " ".join(filter(None, [message, gradient_story(inquiry, names), _outer_variable(inquiry, blame)]))
             findings[cause] = blame.finding(message, kind) if blame else Finding(message, kind)
         elif blame:
-            findings[cause] = replace(first, message=f"{first.message} The same goes for line {blame.line}.")
+            repeats.setdefault(cause, []).append(str(blame.line))
         if not (wanted := wanted - names):
             break
+    for cause, lines in repeats.items():
+        also = f"The same goes for line{'s' * (len(lines) > 1)} {listed(lines)}."
+        findings[cause] = replace(findings[cause], message=f"{findings[cause].message} {also}")
     return list(findings.values())
 
 
