@@ -6,7 +6,7 @@ from base64 import urlsafe_b64encode
 from hashlib import sha256
 from importlib.metadata import distribution
 
-from grader.sandbox.launch import PACKAGE
+from grader.course.find import engine_files
 
 _TAGS = b"Wheel-Version: 1.0\nGenerator: grader\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
@@ -15,9 +15,7 @@ def own_wheel() -> tuple[str, bytes]:
     """Its file's name, and its content."""
     installed = distribution("grader")
     stem, info = f"grader-{installed.version}", f"grader-{installed.version}.dist-info"
-    inside = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("*") if path.is_file())
-    engine = (path for path in inside if {"starter", "__pycache__"}.isdisjoint(path.parts))
-    files = {f"grader/{path.as_posix()}": (PACKAGE / path).read_bytes() for path in engine}
+    files = engine_files()
     files |= {f"{info}/{name}": (installed.read_text(name) or "").encode() for name in ("METADATA", "entry_points.txt")}
     files[f"{info}/WHEEL"] = _TAGS
     record = [f"{name},sha256={_digest(content)},{len(content)}\n" for name, content in files.items()]

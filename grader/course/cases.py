@@ -115,7 +115,7 @@ class Dealer:
             for path, part in parts.items() if name in self.graded else []:
                 for argument in (argument for argument, value in arguments.items() if value is part):
                     bound = inspect.signature(self.functions[name]).bind(*args, **kwargs).arguments
-                    yield argument, Feed(self.graded[name], {k: wire.encode(v) for k, v in bound.items()}, [*path])
+                    yield argument, Feed(self.graded[name], wire.encode_each(bound), [*path])
 
     def _is_random(self, case: Case) -> bool:
         def after_other_draws(**arguments: Any) -> Any:

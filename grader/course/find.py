@@ -45,6 +45,13 @@ def course_files(root: Path) -> Iterator[Path]:
             yield relative
 
 
+def engine_files() -> dict[str, bytes]:
+    """This package without the starter course, by path from the folder that holds it."""
+    inside = sorted(path.relative_to(_PACKAGE) for path in _PACKAGE.rglob("*") if path.is_file())
+    engine = (path for path in inside if {"starter", "__pycache__"}.isdisjoint(path.parts))
+    return {f"grader/{path.as_posix()}": (_PACKAGE / path).read_bytes() for path in engine}
+
+
 def remember(root: Path) -> None:
     if (name := str(root.resolve())) not in (known := _remembered()):
         write_atomically(_settings(), msgspec.json.encode([*known, name]))

@@ -8,11 +8,10 @@ from grader.diagnose.blame import find_blame, with_hint
 from grader.diagnose.exceptions import in_plain_words
 from grader.diagnose.inquiry import Inquiry
 from grader.diagnose.places import finding_at, line_of
-from grader.diagnose.taps import names_read
 from grader.diagnose.trace import Trace, trace_of
 from grader.diagnose.wrong_values import relation_of_variable
 from grader.extract.program import Part
-from grader.extract.script import Statement
+from grader.extract.script import Statement, names_in
 from grader.results import Finding
 from grader.sandbox.messages import Raised
 
@@ -93,7 +92,7 @@ def _has_right_inputs(trace: Trace, part: Part, line: int) -> bool:
     statement = max(begun, key=lambda node: node.lineno, default=None)
     if statement is None or isinstance(statement, ast.Assert):
         return False
-    reads = names_read(getattr(statement, "value", None) or statement)
+    reads = names_in(getattr(statement, "value", None) or statement)
     return not any(source.is_doubtful for source in trace.upstream(reads, part, float("inf")))
 
 

@@ -105,7 +105,7 @@ def ignored_argument(inquiry: Inquiry, leaf: Leaf) -> Relation | None:
         for name, arguments in _nudged(case.arguments, parameters)
         if (other := _reference_leaf(inquiry, arguments, leaf)) is not None and differs(other)
     ]
-    calls = [inquiry.call(arguments={k: wire.encode(v) for k, v in arguments.items()}) for _, arguments in changes]
+    calls = [inquiry.call(arguments=wire.encode_each(arguments)) for _, arguments in changes]
     ignored = []
     for (name, _), outcome in zip(changes, inquiry.run(calls) if calls else [], strict=True):
         with suppress(wire.WireError, LookupError, TypeError):

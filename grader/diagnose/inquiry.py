@@ -51,7 +51,7 @@ class Inquiry:
     def parts(self) -> list[Part]:
         """The exercise's own code: its function first, then the student's helpers and constants."""
         program, name = self.bench.program, self.verdict.exercise.name
-        needed = program.needed([name], [other for other in program.graded if other != name], self.verdict.setup.early)
+        needed = program.own_parts(name, self.verdict.setup.early)
         own = (part for part in program.parts if part in needed and part.script.file in program.files.cells)
         return sorted(own, key=lambda part: part is not program.definitions[name])
 

@@ -25,7 +25,7 @@ class StudentFunctions:
             if name in self._bench.fatal or not self._bench.program.definitions[name]:
                 raise Unusable(f"`{name}` does not run")
             arguments = dict(zip(exercise.signature.parameters, args, strict=False)) | kwargs
-            encoded = spares | {key: wire.encode(value) for key, value in arguments.items()}
+            encoded = spares | wire.encode_each(arguments)
             (outcome,) = self._bench.run(exercise, self._setups.get(name, Setup()), [Call(encoded)], self._limits)
             if outcome.raised:
                 raise Unusable(f"`{name}` raised {outcome.raised.kind}")

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from grader.extract.program import Part, Program
-from grader.extract.script import Function, assigned_names
+from grader.extract.script import Function, assigned_names, names_in
 from grader.sandbox.messages import TAP
 
 
@@ -40,10 +40,6 @@ class Tapped:
                 self.patches[program.parts.index(part)] = marshal.dumps(code)
 
 
-def names_read(node: ast.AST) -> frozenset[str]:
-    return frozenset(inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name))
-
-
 class _Tapper(ast.NodeTransformer):
     def __init__(self, sites: list[Site], part: Part, function: str, every_operation: bool) -> None:
         self.sites, self.part, self.function, self.every_operation = sites, part, function, every_operation
@@ -54,7 +50,7 @@ class _Tapper(ast.NodeTransformer):
         if node.value is None:
             return [node]
         target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-        self.line, self.writes, reads = node.lineno, frozenset(assigned_names(target)), names_read(node.value)
+        self.line, self.writes, reads = node.lineno, frozenset(assigned_names(target)), names_in(node.value)
         if not isinstance(target, ast.Tuple):
             node.value = self._value(node.value, _name_of(target))
         elif isinstance(node.value, ast.Tuple) and len(node.value.elts) == len(target.elts):
@@ -69,7 +65,7 @@ class _Tapper(ast.NodeTransformer):
 
     def visit_AugAssign(self, node: ast.AugAssign) -> list[ast.stmt]:
         self.line, self.writes = node.lineno, frozenset(assigned_names(node.target))
-        return [node, self._afterwards(node.target, names_read(node))]
+        return [node, self._afterwards(node.target, names_in(node))]
 
     def visit_Return(self, node: ast.Return) -> ast.stmt:
         self.line, self.writes = node.lineno, frozenset([self.function])
@@ -91,7 +87,7 @@ class _Tapper(ast.NodeTransformer):
             case ast.Starred() | ast.Name() if literal:
                 pass
             case _:
-                reads = names_read(node)
+                reads = names_in(node)
                 return self._tap(self._operations(node) if self.every_operation else node, name, reads)
         return node
 

@@ -167,8 +167,7 @@ def _reference_series(lender: ReferenceLender | None, exercise: Exercise, case: 
 def _intermediates(lender: ReferenceLender, exercise: Exercise, case: Case) -> list[Series]:
     """The reference's code never enters the student's sandbox."""
     program = lender.rubric.reference_program
-    others = [name for name in program.graded if name != exercise.name]
-    tapped = Tapped(program, program.needed([exercise.name], without=others), every_operation=True)
+    tapped = Tapped(program, program.own_parts(exercise.name), every_operation=True)
     run = Run(lender.steps[exercise.name], exercise.signature, [Call(case.encoded)], patches=tapped.patches, trace=True)
     (outcome,) = lender.session.run(run).outcomes
     return [series for _, series, _ in _series(outcome, tapped.sites)]

@@ -41,8 +41,7 @@ def not_in_code(script: Script, name: str) -> Finding | None:
 
 def why_broken(program: Program, name: str) -> Finding | None:
     """The first syntax error in the function, or in a helper or constant of the student's own that it needs."""
-    others = [other for other in program.graded if other != name]
-    broken = [part for part in program.needed([name], without=others) if part.broken]
+    broken = [part for part in program.own_parts(name) if part.broken]
     for part in sorted(broken, key=lambda part: (part is not program.definitions[name], part.statement.order)):
         assert part.broken
         is_blank = line_of(part.statement.cell, part.broken.line).partition("#")[0].rstrip().endswith("=")

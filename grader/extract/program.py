@@ -92,6 +92,10 @@ class Program:
                 waiting += part.early_needs if early else part.needs
         return found
 
+    def own_parts(self, name: str, early: bool = False) -> set[Part]:
+        """One exercise's function with the helpers and constants that it needs, less the other exercises."""
+        return self.needed([name], [other for other in self.graded if other != name], early)
+
     def steps(self, names: Collection[str], without: Collection[str] = (), early: bool = False) -> list[int]:
         """An exercise in `without` is still defined, for its signature, but nothing that it needs is loaded."""
         needed = self.needed(names, without, early) | {self.definitions[name] for name in without}

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from grader.extract.parse import Broken
-from grader.extract.script import Definition, Function, Import, Script, Statement
+from grader.extract.script import Definition, Function, Import, Script, Statement, names_in
 from grader.sandbox.messages import Signature
 
 _LOADS_DATA = re.compile(r"(load|read|fetch)(_\w+)?|open|input|File|imread|loadtxt|loadmat|genfromtxt|fromfile|fit")
@@ -74,7 +74,7 @@ class Resolver:
             unsafe += callers.pop(name, [])
         unsafe_calls = set(unsafe)
         methods = [n for s in self.script.statements if isinstance(s.node, ast.ClassDef) for n in s.node.body]
-        unsafe_calls |= {m.name for m in methods if isinstance(m, Function) and _names_in(m) & unsafe_calls}
+        unsafe_calls |= {m.name for m in methods if isinstance(m, Function) and names_in(m) & unsafe_calls}
         data, data_names = set[Statement](), set[str]()
         for statement in filter(is_variable, self.script.statements):
             names = {node.id for node in _run(statement) if isinstance(node, ast.Name) and type(node.ctx) is ast.Load}
@@ -111,10 +111,6 @@ def _defines_function(statement: Statement) -> bool:
     if isinstance(statement.node, Broken):
         return statement.text.startswith(("def", "class", "@"))
     return isinstance(statement.node, Definition) or isinstance(getattr(statement.node, "value", None), ast.Lambda)
-
-
-def _names_in(node: ast.AST) -> set[str]:
-    return {inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)}
 
 
 def _run(statement: Statement) -> Iterator[ast.AST]:

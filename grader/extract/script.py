@@ -145,7 +145,7 @@ def _statements(cell: Cell, node: ast.stmt | Broken) -> Iterator[Statement]:
 
 
 def _are_apart(targets: list[ast.expr], values: list[ast.expr]) -> bool:
-    read = {node.id for value in values for node in ast.walk(value) if isinstance(node, ast.Name)}
+    read = {name for value in values for name in names_in(value)}
     is_plain = len(targets) == len(values) and not any(isinstance(value, ast.Starred) for value in values)
     return is_plain and all(isinstance(target, ast.Name) and target.id not in read for target in targets)
 
@@ -154,6 +154,10 @@ def _assignment(cell: Cell, node: ast.stmt, targets: list[ast.expr]) -> Statemen
     names = [name for target in targets for name in assigned_names(target)]
     in_part = any(isinstance(target, ast.Subscript | ast.Attribute) for target in targets)
     return Statement(cell, node, tuple(names), adds=in_part or isinstance(node, ast.AugAssign))
+
+
+def names_in(node: ast.AST) -> frozenset[str]:
+    return frozenset(inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name))
 
 
 def assigned_names(target: ast.expr) -> list[str]:

@@ -94,7 +94,7 @@ class Bench:
         elif exercise.check:
 
             def rerun(changes: dict[str, Any]) -> Any:
-                call = replace(self.call(case, setup), arguments=case.encoded | _encoded(changes))
+                call = replace(self.call(case, setup), arguments=case.encoded | wire.encode_each(changes))
                 _, values, problems = _read(case, self.run(exercise, setup, [call], **options)[0])
                 return None if problems else _rebuilt(case, values)
 
@@ -167,7 +167,3 @@ def _rebuilt(case: Case, values: dict[str, Any]) -> Any:
         return tuple(build(part, (*path, index)) for index, part in enumerate(expected))
 
     return build(case.expected, ())
-
-
-def _encoded(arguments: dict[str, Any]) -> dict[str, bytes]:
-    return {name: wire.encode(value) for name, value in arguments.items()}

@@ -22,15 +22,14 @@ def count_loops(nodes: Iterable[ast.AST]) -> int:
 def loop_over_examples(bench: Bench, exercise: Exercise, setup: Setup) -> tuple[Cell, int] | None:
     """The first line, in this exercise's own code, that runs more often when there are more examples."""
     program, cases = bench.program, exercise.cases
-    others = [name for name in program.graded if name != exercise.name]
-    own = [part.statement for part in program.needed([exercise.name], without=others)]
+    own = [part.statement for part in program.own_parts(exercise.name)]
     if cases.stretched is None or not (exercise.vectorised or _may_loop(own, exercise.loops)):
         return None
     for statement in own if exercise.vectorised else []:
         for node in statement.nodes:
             if isinstance(node, ast.Attribute) and node.attr in _LOOPS_IN_DISGUISE:
                 return statement.cell, node.lineno
-    calls = [Call(cases.public[0].encoded), Call({name: wire.encode(value) for name, value in cases.stretched.items()})]
+    calls = [Call(cases.public[0].encoded), Call(wire.encode_each(cases.stretched))]
     few, many = bench.run(exercise, setup, calls, count_lines=True)
     before = {(file, line): count for file, line, count in few.line_counts}
     # A branch may be taken for one input and not the other, so a line that runs once proves nothing.

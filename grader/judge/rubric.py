@@ -34,7 +34,7 @@ class Case:
 
     @cached_property
     def encoded(self) -> dict[str, bytes]:
-        return {name: wire.encode(value) for name, value in self.arguments.items()}
+        return wire.encode_each(self.arguments)
 
     @cached_property
     def leaves(self) -> list[Leaf]:

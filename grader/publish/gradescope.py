@@ -6,7 +6,7 @@ from importlib.metadata import requires
 from pathlib import Path
 from typing import Any
 
-from grader.course.find import course_files
+from grader.course.find import course_files, engine_files
 from grader.course.load import Course
 from grader.errors import Unreadable
 from grader.grade import Grader
@@ -14,14 +14,12 @@ from grader.intake.contents import read_contents
 from grader.publish.packing import filled_in, zipped
 from grader.report.text import lent_note, visible
 from grader.results import ExerciseResult, Result
-from grader.sandbox.launch import PACKAGE, ForkServer
+from grader.sandbox.launch import ForkServer
 
 
 def make_autograder(course: Course, name: str) -> bytes:
     """It holds this very grader and the whole course, the secret too, so that its marks are `grader run`'s."""
-    inside = (path.relative_to(PACKAGE) for path in PACKAGE.rglob("*") if path.is_file())
-    engine = [path for path in inside if {"starter", "__pycache__"}.isdisjoint(path.parts)]
-    files = {f"grader/{path.as_posix()}": (PACKAGE / path).read_bytes() for path in engine}
+    files = engine_files()
     files |= {f"course/{path.as_posix()}": (course.root / path).read_bytes() for path in course_files(course.root)}
     needed = [requirement for requirement in requires("grader") or [] if "extra ==" not in requirement]
     extra = course.folder(name) / "requirements.txt"

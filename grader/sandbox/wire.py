@@ -70,6 +70,10 @@ def encode(value: object, budget: float = float("inf")) -> bytes:
     return msgspec.msgpack.encode(pack(value, 0))
 
 
+def encode_each(arguments: Mapping[str, object]) -> dict[str, bytes]:
+    return {name: encode(value) for name, value in arguments.items()}
+
+
 def decode(data: bytes) -> Any:
     try:
         return _unpack(msgspec.msgpack.decode(data), 0)
