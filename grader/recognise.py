@@ -1,8 +1,9 @@
 """Which assignment a submission is for, and which of its files to grade."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from grader.extract.files import Files
 from grader.extract.program import Program
@@ -12,8 +13,7 @@ from grader.extract.stubs import is_stub
 from grader.judge.rubric import Rubric
 
 
-@dataclass(frozen=True)
-class Candidate:
+class Candidate(Struct, frozen=True, dict=True):
     rubric: Rubric
     program: Program
 

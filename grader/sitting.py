@@ -1,6 +1,6 @@
 """One program's way to a result: the public cases and their diagnosis first, and then the hidden cases."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from grader.diagnose.evidence import evidence_of, fingerprint
 from grader.diagnose.findings import diagnose, hidden_findings
@@ -10,8 +10,7 @@ from grader.judge.marking import Verdict, mark_hidden, mark_public
 from grader.results import ExerciseResult, Finding, Picture, Result, Table
 
 
-@dataclass(frozen=True)
-class Sitting:
+class Sitting(Struct, frozen=True):
     bench: Bench
     verdicts: dict[str, Verdict]
     findings: dict[str, list[Finding]]

@@ -1,8 +1,7 @@
 """A mistake costs points in its own exercise alone, and gets one finding, on the right line, in plain words."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from grader.grade import Grader
 from grader.sandbox.launch import ForkServer

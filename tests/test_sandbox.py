@@ -4,9 +4,9 @@ import os
 import socket
 import subprocess
 import sys
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from grader.course.load import Course
 from grader.grade import Grader

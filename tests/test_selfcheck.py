@@ -2,11 +2,11 @@
 
 import shutil
 import subprocess
-from dataclasses import replace
 
 import h5py
 import pytest
 import yaml
+from msgspec.structs import replace
 
 from grader.grade import Grader
 from grader.kit.frozen import thaw

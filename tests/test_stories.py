@@ -21,7 +21,7 @@ TERMS = 'timezone = "America/Toronto"\n[week2]\ndue = 2027-01-15\nlate_penalty_p
 OVERRIDE = '[week2.students.sd]\nscore = 60\nreason = "Marked from the PDF"\ncomment = "Send <the> notebook."\n'
 FIXED_SIZE = solution(2, "np.zeros((dim, 1))", "np.zeros((2, 1))")
 BLUNT_CASE = """
-from dataclasses import replace
+from msgspec.structs import replace
 week2.exercises["initialize_with_zeros"] = replace(
     week2.exercises["initialize_with_zeros"], arguments=lambda draw: {"dim": 2}, mistakes=[]
 )

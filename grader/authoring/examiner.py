@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
+
+from msgspec import Struct
 
 from grader.authoring.equivalence import behaves_alike, wide_cases
 from grader.authoring.mutants import Mutant, MutantSession
@@ -22,19 +23,16 @@ from grader.sandbox.launch import Unconfined, open_sandbox
 from grader.sandbox.session import Session
 
 
-@dataclass(frozen=True)
-class Solution:
+class Solution(Struct, frozen=True):
     path: Path
 
 
-@dataclass(frozen=True)
-class KnownMistake:
+class KnownMistake(Struct, frozen=True):
     exercise: str
     number: int
 
 
-@dataclass(frozen=True)
-class Remark:
+class Remark(Struct, frozen=True):
     """Something to tell the instructor. Only "equivalent" is no fault."""
 
     kind: Literal["solution", "mistake", "survivor", "equivalent"]

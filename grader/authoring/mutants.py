@@ -3,8 +3,8 @@
 import ast
 import marshal
 from collections.abc import Iterator
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.diagnose.edits import Edit, Vocabulary, layout_edits, statement_edits, statements_of
@@ -17,8 +17,7 @@ EXEMPT = "# no mutants"
 _NOTES = {"indentation": "  # indented differently", "statement": "  # left out"}
 
 
-@dataclass(frozen=True)
-class Mutant:
+class Mutant(Struct, frozen=True):
     exercise: str
     line: int  # In the reference file.
     change: str  # What that line has become.
@@ -48,7 +47,7 @@ def mutants_of(rubric: Rubric) -> Iterator[Mutant]:
 
 
 def _mutants_of_part(program: Program, part: Part, exercise: str) -> Iterator[Mutant]:
-    function, cell = part.statement.node, part.statement.cell
+    function, cell = part.statement.copy_of_tree(), part.statement.cell
     if not isinstance(function, ast.FunctionDef):
         return
     exempt = {number for number, line in enumerate(cell.text.split("\n"), 1) if EXEMPT in line}

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from msgspec import Struct
+
 from grader.authoring.examiner import KnownMistake, Remark, Solution, Subject, examining
 from grader.authoring.mutants import mutants_of
 from grader.batch.pool import run_pool
@@ -17,8 +19,7 @@ from grader.judge.rubric import Rubric
 from grader.results import Picture, Table
 
 
-@dataclass(frozen=True)
-class Stage:
+class Stage(Struct, frozen=True):
     summary: str
     remarks: Sequence[Remark] = ()
 

@@ -7,10 +7,10 @@ import sys
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 
 from grader.atomic import write_atomically
 from grader.course.find import course_files
@@ -20,8 +20,7 @@ from grader.sandbox.launch import PACKAGE, installed_folders
 KEEP_DAYS = 30
 
 
-@dataclass(frozen=True)
-class Cache:
+class Cache(Struct, frozen=True):
     """One folder for each combination of course, grader, installed packages and options."""
 
     folder: Path

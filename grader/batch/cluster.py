@@ -6,16 +6,18 @@ import tempfile
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass, replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from distributed import Client, WorkerPlugin, get_worker
+from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.batch.cache import grader_digest, installed_digest
 from grader.batch.desk import Desk, Options, local_grading
@@ -29,8 +31,7 @@ CONNECT_SECONDS = 10
 PATIENCE_SECONDS = 60  # How long a cluster may be without any worker before the rest of the batch is given up.
 
 
-@dataclass(frozen=True)
-class Setup:
+class Setup(Struct, frozen=True):
     """What must be the same on every worker, for a mark not to depend on which one gave it."""
 
     versions: dict[str, str]
@@ -43,7 +44,7 @@ class Cluster:
         self.client, self.setup, self.plugin = client, setup, plugin
         self.last_seen = time.monotonic()
 
-    def run(self, desk: Desk, submissions: Sequence[Submission]) -> Iterator[tuple[int, list[Result]]]:
+    def run(self, desk: Desk, submissions: Sequence[Submission]) -> Generator[tuple[int, list[Result]]]:
         """Each submission's index and results, as they finish. Only a few a worker are in memory at a time."""
         pool = ThreadPoolExecutor(3 * len(self.client.nthreads()) + 1)
         try:
@@ -110,7 +111,8 @@ class Grading(WorkerPlugin):
                 for name, content in self.files.items():
                     (root / name).parent.mkdir(parents=True, exist_ok=True)
                     (root / name).write_bytes(content)
-                self.grade = self.stack.enter_context(local_grading(replace(self.options, course=root)))
+                new_sandbox = partial(open_sandbox, self.options.trust, [root])
+                self.grade = self.stack.enter_context(local_grading(replace(self.options, course=root), new_sandbox))
             return self.grade(contents)
 
 

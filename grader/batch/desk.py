@@ -3,10 +3,10 @@
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.batch.cache import Cache, content_digest, digest
@@ -18,14 +18,13 @@ from grader.intake.records import Submission
 from grader.judge.rubric import Rubric
 from grader.report.folder import ReportsFolder, with_automatic_score
 from grader.results import Result
-from grader.sandbox.launch import open_sandbox
+from grader.sandbox.launch import Sandbox
 from grader.sandbox.wire import printable
 
 Grade = Callable[[Mapping[str, bytes]], list[Result]]
 
 
-@dataclass(frozen=True)
-class Options:
+class Options(Struct, frozen=True):
     """Everything besides the files themselves that decides a result."""
 
     course: Path
@@ -44,16 +43,15 @@ def rubrics_for(course: Path, assignment: str | None) -> dict[str, Rubric]:
 
 
 @contextmanager
-def local_grading(options: Options) -> Iterator[Grade]:
+def local_grading(options: Options, new_sandbox: Callable[[], Sandbox]) -> Iterator[Grade]:
     """The sandbox starts with the first submission that needs it, and again after any fault."""
     with ExitStack() as stack:
         graders: list[Grader] = []
 
         def grade(contents: Mapping[str, bytes]) -> list[Result]:
             if not graders:
-                sandbox = open_sandbox(options.trust, [options.course])
                 rubrics = rubrics_for(options.course, options.assignment)
-                graders.append(stack.enter_context(Grader(rubrics, sandbox, full=options.full)))
+                graders.append(stack.enter_context(Grader(rubrics, new_sandbox(), full=options.full)))
             try:
                 return graders[0].grade(contents)
             except Exception:
@@ -64,16 +62,15 @@ def local_grading(options: Options) -> Iterator[Grade]:
         yield grade
 
 
-@dataclass(frozen=True)
-class Desk:
+class Desk(Struct, frozen=True):
     options: Options
     reports: ReportsFolder
     cache: Cache | None
     with_notebook: bool = False
 
     @contextmanager
-    def worker(self) -> Iterator[Callable[[Submission], list[Result]]]:
-        with local_grading(self.options) as grade:
+    def worker(self, sandbox: Sandbox) -> Iterator[Callable[[Submission], list[Result]]]:
+        with local_grading(self.options, sandbox.branch) as grade:
             yield lambda submission: self.process(submission, grade)
 
     def process(self, submission: Submission, grade: Grade) -> list[Result]:

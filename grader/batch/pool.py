@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import AbstractContextManager, suppress
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
@@ -23,7 +23,7 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def run_pool(worker: Worker[Item, Output], items: Sequence[Item], jobs: int) -> Iterator[tuple[int, Output | None]]:
+def run_pool(worker: Worker[Item, Output], items: Sequence[Item], jobs: int) -> Generator[tuple[int, Output | None]]:
     """Each item's index and output, as they finish. The output is None if the process died."""
     # Forked workers inherit the drawn cases. Elsewhere forking is missing or unsafe, and each draws its own.
     context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")

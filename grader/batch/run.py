@@ -1,7 +1,9 @@
 """Grades a list of submissions, in their order, whatever order they finish in."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -10,22 +12,24 @@ from grader.batch.pool import cores, run_pool
 from grader.errors import Refusal
 from grader.intake.records import Submission
 from grader.results import Result
+from grader.sandbox.launch import Sandbox
 
 # Yields each submission's index and results as they finish, with None for one whose worker died.
-Workers = Callable[[Desk, Sequence[Submission]], Iterable[tuple[int, list[Result] | None]]]
+Workers = Callable[[Desk, Sequence[Submission]], Generator[tuple[int, list[Result] | None]]]
 
 
-def on_this_machine(jobs: int | None) -> Workers:
-    return lambda desk, submissions: run_pool(desk.worker, submissions, jobs or cores())
+def on_this_machine(sandbox: Sandbox, jobs: int | None) -> Workers:
+    return lambda desk, submissions: run_pool(partial(desk.worker, sandbox), submissions, jobs or cores())
 
 
 def grade_class(
     desk: Desk, submissions: Sequence[Submission], workers: Workers, progress: Callable[[], None]
 ) -> list[Result]:
     graded: dict[int, list[Result]] = {}
-    for index, results in workers(desk, submissions):
-        graded[index] = results or desk.fault(submissions[index], "The process that was grading it died.")
-        progress()
+    with closing(workers(desk, submissions)) as finishing:  # On Ctrl-C too: the sandbox waits for its workers to end.
+        for index, results in finishing:
+            graded[index] = results or desk.fault(submissions[index], "The process that was grading it died.")
+            progress()
     return list(filed([(submissions[index], result) for index in sorted(graded) for result in graded[index]]))
 
 

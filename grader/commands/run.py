@@ -47,36 +47,37 @@ def run(
     Each of PATHS is one file, a Canvas or Moodle download, nbgrader's submitted/, or a folder with a file, folder or
     zip for each student. Results that are already in the reports folder are kept.
     """
+    from grader.course.find import find_course
     from grader.sandbox.launch import open_sandbox
 
-    with closing(open_sandbox(trust, [])) as probe:  # It starts up while the rest is imported.
-        from grader.batch.cache import Cache, assignment_digest
-        from grader.batch.desk import Desk, Options, rubrics_for
-        from grader.batch.run import grade_class, on_this_machine
-        from grader.course.find import find_course
-        from grader.course.load import Course
-        from grader.gradebook.merge import key
-        from grader.gradebook.policy import MARKS_FILE, read_policy
-        from grader.gradebook.roster import read_roster
-        from grader.gradebook.settle import Edition, settle
-        from grader.intake.submissions import find_submissions
-        from grader.report import actions, terminal
-        from grader.report.folder import ReportsFolder
+    root, context = find_course(course), click.get_current_context()
+    sandbox = context.with_resource(closing(open_sandbox(trust, [root])))  # It starts up while the rest is imported.
 
-        root = find_course(course)
-        if not course and root != Path.cwd().resolve() and Path(MARKS_FILE).exists():
-            raise Refusal(f"{MARKS_FILE} counts only at the top of your own course. Name that with --course.")
-        names, reports = Course(root).names, ReportsFolder(out)
-        editions = {
-            name: Edition(assignment_digest(root, name), sum(e.points for e in rubric.exercises.values()))
-            for name, rubric in rubrics_for(root, assignment).items()
-        }
-        policy, listed = read_policy(root, names), read_roster(roster) if roster else None
-        submissions = find_submissions(paths, names, assignment, besides=[out, *filter(None, [roster])])
-        level = probe.level
-    chosen, workers, remote = Options(root, assignment, trust, full), on_this_machine(jobs), None
+    from grader.batch.cache import Cache, assignment_digest
+    from grader.batch.desk import Desk, Options, rubrics_for
+    from grader.batch.run import grade_class, on_this_machine
+    from grader.course.load import Course
+    from grader.gradebook.merge import key
+    from grader.gradebook.policy import MARKS_FILE, read_policy
+    from grader.gradebook.roster import read_roster
+    from grader.gradebook.settle import Edition, settle
+    from grader.intake.submissions import find_submissions
+    from grader.report import actions, terminal
+    from grader.report.folder import ReportsFolder
+
+    if not course and root != Path.cwd().resolve() and Path(MARKS_FILE).exists():
+        raise Refusal(f"{MARKS_FILE} counts only at the top of your own course. Name that with --course.")
+    names, reports = Course(root).names, ReportsFolder(out)
+    editions = {
+        name: Edition(assignment_digest(root, name), sum(e.points for e in rubric.exercises.values()))
+        for name, rubric in rubrics_for(root, assignment).items()
+    }
+    policy, listed = read_policy(root, names), read_roster(roster) if roster else None
+    submissions = find_submissions(paths, names, assignment, besides=[out, *filter(None, [roster])])
+    chosen, workers = Options(root, assignment, trust, full), on_this_machine(sandbox, jobs)
+    remote, level = None, sandbox.level
     if cluster:
-        connected = click.get_current_context().with_resource(_connect(cluster, chosen))
+        connected = context.with_resource(_connect(cluster, chosen))
         workers, remote, level = connected.run, connected.setup, connected.setup.level
     if level == "none" and not trust:
         raise Refusal(

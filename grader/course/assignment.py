@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from msgspec import Struct
+
 from grader.course.draw import Draw
 from grader.judge.rubric import Drawing, FullRun, PropertyCheck
 from grader.sandbox.messages import Limits
@@ -13,8 +15,7 @@ from grader.sandbox.messages import Limits
 Arguments = Callable[[Draw], dict[str, Any]]
 
 
-@dataclass(frozen=True)
-class DeclaredMistake:
+class DeclaredMistake(Struct, frozen=True):
     name: str
     hint: str
     old: str
@@ -22,8 +23,7 @@ class DeclaredMistake:
     line: int  # Of the assignment file.
 
 
-@dataclass(frozen=True)
-class DeclaredExercise:
+class DeclaredExercise(Struct, frozen=True):
     arguments: Arguments
     points: float
     cost: Callable[..., Any] | None
@@ -32,7 +32,7 @@ class DeclaredExercise:
     vectorised: bool
     public: int
     hidden: int
-    mistakes: list[DeclaredMistake] = field(default_factory=list)
+    mistakes: list[DeclaredMistake] = []
 
     def mistake(self, name: str, *, hint: str, replace: str, by: str | list[str]) -> None:
         """Declare a known mistake as an edit to the reference function. `by` may list several forms of it."""

@@ -5,12 +5,13 @@ import hashlib
 import inspect
 import numbers
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.course.assignment import DeclaredExercise
 from grader.course.draw import Draw, Redraw
@@ -25,8 +26,7 @@ MAX_DRAWS = 2000
 STRETCH = 4
 
 
-@dataclass(frozen=True)
-class Dealer:
+class Dealer(Struct, frozen=True):
     """Deals the cases of one exercise."""
 
     declared: DeclaredExercise

@@ -7,13 +7,13 @@ import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from grader.course.assignment import Assignment, DeclaredMistake
 from grader.course.cases import Dealer
@@ -34,8 +34,7 @@ SECRET_FILE = "secret.txt"
 ASSIGNMENT_FILE = "assignment.py"
 
 
-@dataclass(frozen=True)
-class Course:
+class Course(Struct, frozen=True, dict=True):
     root: Path
 
     @cached_property

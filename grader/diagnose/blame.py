@@ -5,7 +5,8 @@ that cannot decide, as with loop bounds and indentation, small edits of the stud
 """
 
 from contextlib import suppress
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from grader.diagnose import editing
 from grader.diagnose.edits import statements_of

@@ -4,9 +4,10 @@ import ast
 import copy
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, Literal
+
+from msgspec import Struct
 
 Kind = Literal[
     "operator", "term", "transpose", "variable", "number", "key", "comparison", "function", "order", "argument",
@@ -37,8 +38,7 @@ _INERT = ("annotation", "returns", "decorator_list")
 _NUMBERS = (0, 1, 2, 0.5, 0.01, 100)
 
 
-@dataclass(frozen=True)
-class Vocabulary:
+class Vocabulary(Struct, frozen=True):
     parameters: Sequence[str]
     counters: Sequence[str]
     variables: Sequence[str]
@@ -53,8 +53,7 @@ class Vocabulary:
         return cls(parameters, counters, list(dict.fromkeys(parameters + stored)), list(dict.fromkeys(keys)))
 
 
-@dataclass(frozen=True)
-class Edit:
+class Edit(Struct, frozen=True):
     kind: Kind
     line: int
     statement: ast.stmt

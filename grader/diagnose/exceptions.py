@@ -5,7 +5,8 @@ import difflib
 import re
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from grader.diagnose.inquiry import Inquiry
 from grader.extract.parse import Broken
@@ -24,8 +25,7 @@ _USUAL_MODULES = {"numpy", "pd", "plt", "scipy", "tf", "torch", *sys.stdlib_modu
 _SHAPE = r"\([\d, ]*\)"
 
 
-@dataclass(frozen=True)
-class Explanation:
+class Explanation(Struct, frozen=True):
     kind: str
     message: str
     is_at_fault: bool = True  # Whether the line that raised is the line to change.

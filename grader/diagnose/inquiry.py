@@ -3,11 +3,11 @@
 import ast
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from grader.diagnose.places import finding_at
@@ -25,8 +25,7 @@ INQUIRY_SECONDS = 15.0  # Only a backstop: experiments are limited by their numb
 ENOUGH_FOR_STATISTICS = 500
 
 
-@dataclass(frozen=True)
-class Blame:
+class Blame(Struct, frozen=True):
     part: Part
     line: int
     explains: frozenset[str]  # The wrong results that come right when this line does.
@@ -39,8 +38,7 @@ class Blame:
         return finding_at(self.part.statement.cell, self.line, message, kind)
 
 
-@dataclass(frozen=True)
-class Inquiry:
+class Inquiry(Struct, frozen=True, dict=True):
     bench: Bench
     verdict: Verdict
     trial: Trial  # The failure to explain.
@@ -57,7 +55,7 @@ class Inquiry:
 
     @cached_property
     def trees(self) -> dict[Part, ast.stmt]:
-        return {part: part.statement.node for part in self.parts if isinstance(part.statement.node, ast.stmt)}
+        return {part: part.statement.copy_of_tree() for part in self.parts if isinstance(part.statement.node, ast.stmt)}
 
     @cached_property
     def wrong(self) -> frozenset[str]:

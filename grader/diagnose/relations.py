@@ -2,17 +2,16 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from grader.judge.compare import as_numbers, close, describe, leaves_of, quoted
 from grader.judge.rubric import Case
 
 
-@dataclass(frozen=True)
-class Pair:
+class Pair(Struct, frozen=True):
     """One value on one case."""
 
     case: Case
@@ -20,8 +19,7 @@ class Pair:
     expected: Any
 
 
-@dataclass(frozen=True)
-class Relation:
+class Relation(Struct, frozen=True):
     kind: str  # What students with the same mistake have in common.
     text: str  # Follows the value's name.
     question: str = ""

@@ -3,17 +3,16 @@
 import ast
 import copy
 import marshal
-import pickle
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from grader.extract.program import Part, Program
 from grader.extract.script import Function, assigned_names, names_in
 from grader.sandbox.messages import TAP
 
 
-@dataclass(frozen=True, eq=False)
-class Site:
+class Site(Struct, frozen=True, eq=False):
     """A place where a value is computed."""
 
     number: int
@@ -34,7 +33,7 @@ class Tapped:
         self.patches: dict[int, bytes] = {}
         for part in parts:
             if isinstance(part.statement.node, Function):
-                node = pickle.loads(pickle.dumps(part.statement.node))  # A copy, far quicker than deepcopy's.
+                node = part.statement.copy_of_tree()
                 _Tapper(self.sites, part, node.name, every_operation).generic_visit(node)
                 code = program.compile(part.statement.cell, ast.fix_missing_locations(node))
                 self.patches[program.parts.index(part)] = marshal.dumps(code)

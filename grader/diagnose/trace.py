@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, Literal
 
 import numpy as np
+from msgspec import Struct
 
 from grader.diagnose.inquiry import Inquiry
 from grader.diagnose.taps import Site, Tapped
@@ -28,8 +28,7 @@ State = Literal[
 ]
 
 
-@dataclass(frozen=True, eq=False)
-class Series:
+class Series(Struct, frozen=True, eq=False, dict=True):
     """The values that one site took, in order. It has one, unless it is in a loop."""
 
     name: str
@@ -55,8 +54,7 @@ class Series:
         return np.size(self.first) if isinstance(self.first, np.ndarray | np.generic | int | float) else None
 
 
-@dataclass(frozen=True, eq=False)
-class Observed:
+class Observed(Struct, frozen=True, eq=False):
     site: Site
     series: Series
     time: int  # When it was first reached,

@@ -2,10 +2,11 @@
 
 import json
 import re
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
+
+from msgspec import Struct
 
 from grader.errors import Unreadable
 from grader.sandbox.wire import printable
@@ -22,8 +23,7 @@ _OTHER_KINDS = {
 _CONFLICT = re.compile(r"^<{7} .*\n(?:.*\n)*?={7}$", re.MULTILINE)
 
 
-@dataclass(frozen=True, eq=False)
-class Cell:
+class Cell(Struct, frozen=True, eq=False, dict=True):
     file: str
     number: int | None  # Its position among all the notebook's cells, from 1.
     text: str

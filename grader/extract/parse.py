@@ -8,7 +8,10 @@ import re
 import textwrap
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
+
+from grader.memo import Memo
 
 _PYTHON_CELL_MAGICS = ("time", "timeit", "capture", "prun", "debug", "writefile", "file", "python", "python3")
 _MAGIC = re.compile(r"[ \t]*(?:[%!?]|[\w, .]+=[ \t]*[%!]|[\w.]+\?+[ \t]*(?=\n)|(?:pip|conda) install ).*\n")
@@ -27,8 +30,7 @@ _DEFINES = re.compile(r"^(?:def|class)[ \t]+(\w+)|\A(\w+)[ \t]*=", re.MULTILINE)
 UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 
 
-@dataclass(frozen=True)
-class Broken:
+class Broken(Struct, frozen=True):
     """Lines that are not Python."""
 
     name: str | None  # What they set out to define.
@@ -45,7 +47,17 @@ class Broken:
         return cls(name, first_line, last_line, min((error.lineno or 1) + offset, last_line), reason)
 
 
+_PARSED = Memo[list[ast.stmt | Broken]](2**18)
+
+
 def parse(text: str) -> list[ast.stmt | Broken]:
+    """Most cells are the handout's, the same for a whole class. Their trees are shared, so edit only a copy."""
+    if (statements := _PARSED.get(text)) is None:
+        _PARSED.put(text, statements := _parse_cell(text), len(text))
+    return statements
+
+
+def _parse_cell(text: str) -> list[ast.stmt | Broken]:
     with warnings.catch_warnings(action="ignore"):
         try:
             return [*ast.parse(text).body]

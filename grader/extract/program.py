@@ -11,8 +11,9 @@ import re
 import warnings
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from types import CodeType
+
+from msgspec import Struct
 
 from grader.extract.cells import Cell
 from grader.extract.files import Files
@@ -29,8 +30,7 @@ _SHADOWED = {"abs", "all", "any", "divmod", "max", "min", "pow", "round", "sum"}
 _NEVER_PRELOADED = {"grader", "__main__", "antigravity", "idlelib", "test"}
 
 
-@dataclass(frozen=True)
-class Provided:
+class Provided(Struct, frozen=True):
     """What the course supplies to every submission."""
 
     given: Script  # Imports that hold even if the student's own line is lost.
@@ -38,16 +38,15 @@ class Provided:
     helper_names: Collection[tuple[str, str]]  # Module and function. Importing one of these answers no exercise.
 
 
-@dataclass(eq=False)
-class Part:
+class Part(Struct, eq=False):
     """A statement, as it runs in one module."""
 
     module: str
     script: Script
     statement: Statement
     given: bool = False
-    needs: list["Part"] = field(default_factory=list)
-    early_needs: list["Part"] = field(default_factory=list)  # The same, without globals that later cells rebind.
+    needs: list["Part"] = []
+    early_needs: list["Part"] = []  # The same, without globals that later cells rebind.
     code: CodeType | None = None
     broken: Broken | None = None
 

@@ -2,15 +2,18 @@
 
 import ast
 import copy
+import pickle
 import re
 import symtable
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.extract.cells import Cell
 from grader.extract.parse import UNPARSABLE, Broken, parse
@@ -21,8 +24,7 @@ Definition = Function | ast.ClassDef
 Import = ast.Import | ast.ImportFrom
 
 
-@dataclass(frozen=True, eq=False)
-class Statement:
+class Statement(Struct, frozen=True, eq=False, dict=True):
     cell: Cell
     node: ast.stmt | Broken
     names: tuple[str, ...]
@@ -65,6 +67,9 @@ class Statement:
     def _code(self) -> str:
         assert not isinstance(self.node, Broken)
         return ast.unparse(self.node)
+
+    def copy_of_tree(self) -> Any:
+        return pickle.loads(pickle.dumps(self.node))  # Far quicker than deepcopy.
 
     @cached_property
     def nodes(self) -> list[ast.AST]:

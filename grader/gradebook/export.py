@@ -3,7 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from grader.errors import Refusal
 from grader.gradebook.directory import Directory
@@ -18,8 +19,7 @@ _DOWNLOADS = {
 }
 
 
-@dataclass(frozen=True)
-class Filled:
+class Filled(Struct, frozen=True):
     content: bytes
     heading: str
     count: int

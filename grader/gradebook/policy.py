@@ -2,7 +2,6 @@
 
 import tomllib
 from collections.abc import Collection
-from dataclasses import dataclass, field
 from datetime import date, datetime, time, tzinfo
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -46,11 +45,10 @@ class _Settings(Struct, forbid_unknown_fields=True):
     timezone: str = ""
 
 
-@dataclass(frozen=True)
-class Policy:
+class Policy(Struct, frozen=True):
     path: Path
     zone: tzinfo | None = None
-    terms: dict[str, Terms] = field(default_factory=dict)
+    terms: dict[str, Terms] = {}
 
     def place(self, assignment: str, student: str | None = None) -> str:
         return f"{self.path}, [{assignment}{'' if student is None else f'.students.{student!r}'}]"

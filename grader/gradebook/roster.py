@@ -3,9 +3,10 @@
 import re
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+
+from msgspec import Struct
 
 from grader.errors import Refusal
 from grader.gradebook.sheet import Sheet, read_sheet, squashed
@@ -22,8 +23,7 @@ _PARTICIPANT = re.compile(r"(\D{3,}?) ?(\d+)")
 _MOODLE_TIMES = [f"%A, {day}, {clock}" for day in ("%d %B %Y", "%B %d, %Y") for clock in ("%I:%M %p", "%H:%M")]
 
 
-@dataclass(frozen=True)
-class Roster:
+class Roster(Struct, frozen=True):
     sheet: Sheet
     lms: str
     people: dict[int, Person]  # By row.

@@ -1,8 +1,8 @@
 """From one run's automatic marks to the whole of results.json."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.gradebook.adjust import adjust
@@ -13,8 +13,7 @@ from grader.report.text import some
 from grader.results import FORMAT, Result, Results
 
 
-@dataclass(frozen=True)
-class Edition:
+class Edition(Struct, frozen=True):
     """An assignment as it is now."""
 
     digest: str

@@ -5,8 +5,9 @@ import io
 import re
 import unicodedata
 from collections.abc import Collection
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from grader.errors import Refusal
 
@@ -14,8 +15,7 @@ _SEPARATORS = ",;\t|"
 _MAX_TITLE_ROWS = 30
 
 
-@dataclass(frozen=True)
-class Sheet:
+class Sheet(Struct, frozen=True):
     path: Path
     rows: list[list[str]]  # All of them, as they were.
     header: int

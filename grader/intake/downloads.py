@@ -3,8 +3,9 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from grader.errors import Refusal
 from grader.intake.contents import ZIP_ERRORS, open_download, path_in_zip
@@ -21,8 +22,7 @@ _PATTERNS = [
 _UPLOADED_AGAIN = re.compile(r"-(\d+|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})(?=\.\w+$)")
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(Struct, frozen=True):
     """A file or folder of a download."""
 
     parts: tuple[str, ...]  # Its path in the download.
@@ -31,8 +31,7 @@ class Entry:
     member: int | None = None
 
 
-@dataclass(frozen=True)
-class _Label:
+class _Label(Struct, frozen=True):
     """What an entry's name says."""
 
     entry: Entry

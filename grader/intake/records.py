@@ -1,12 +1,12 @@
 """What one student handed in, before any of it is read."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from msgspec import Struct
 
-@dataclass(frozen=True)
-class Upload:
+
+class Upload(Struct, frozen=True):
     """One of a student's files or folders in an LMS download."""
 
     source: str  # Its path as reports give it.
@@ -15,8 +15,7 @@ class Upload:
     member: int | None = None  # Its position in the zip at `path`.
 
 
-@dataclass(frozen=True)
-class Submission:
+class Submission(Struct, frozen=True):
     student: str
     source: str  # Its path as reports give it: relative to the class's folder.
     path: Path  # A file, a folder or a zip. With `uploads`, the whole download.

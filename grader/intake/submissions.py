@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from grader.errors import Refusal
 from grader.intake import downloads, nbgrader

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.extract.program import Program
@@ -17,8 +17,7 @@ from grader.sandbox.messages import Borrow, Call, Done, Limits, Loan, Outcome, R
 from grader.sandbox.session import Lender, Session, Stopped
 
 
-@dataclass(frozen=True)
-class Setup:
+class Setup(Struct, frozen=True):
     """One way to run an exercise."""
 
     lend: tuple[str, ...] = ()
@@ -27,8 +26,7 @@ class Setup:
     early: bool = False  # A global is what it was when the function was defined, not what a later cell made it.
 
 
-@dataclass(frozen=True)
-class Trial:
+class Trial(Struct, frozen=True):
     case: Case
     outcome: Outcome
     returned: Any
@@ -40,15 +38,14 @@ class Trial:
         return not self.problems
 
 
-@dataclass(frozen=True)
-class Probe:
+class Probe(Struct, frozen=True):
     """What a property check is given. `result` has the reference's structure and shapes."""
 
     arguments: dict[str, Any]
     result: Any
     expected: Any
     reference: Reference
-    _rerun: Any = field(repr=False)
+    _rerun: Any
 
     def call(self, **changes: Any) -> Any:
         """The student's result with some arguments changed, or None if it raises or is of another shape."""
@@ -88,12 +85,17 @@ class Bench:
             raise
 
     def assess(self, exercise: Exercise, setup: Setup, case: Case, outcome: Outcome, **options: Any) -> Trial:
+        if not outcome.raised and (known := self.rubric.right_answers.get((case, outcome.value))):
+            return replace(known, outcome=outcome)
         returned, values, problems = _read(case, outcome)
+        is_settled_by_result = True
         if problems:
             pass
         elif exercise.check:
 
             def rerun(changes: dict[str, Any]) -> Any:
+                nonlocal is_settled_by_result
+                is_settled_by_result = False
                 call = replace(self.call(case, setup), arguments=case.encoded | wire.encode_each(changes))
                 _, values, problems = _read(case, self.run(exercise, setup, [call], **options)[0])
                 return None if problems else _rebuilt(case, values)
@@ -103,7 +105,10 @@ class Bench:
                 problems = [Problem("values", name, message) for name, message in exercise.check(probe)]
         else:
             problems = list(_value_problems(case, values))
-        return Trial(case, outcome, returned, values, problems)
+        trial = Trial(case, Outcome(), returned, values, problems)
+        if trial.passed and is_settled_by_result:
+            self.rubric.right_answers.put((case, outcome.value), trial, len(outcome.value))
+        return replace(trial, outcome=outcome)
 
     def _loans(self, setup: Setup) -> Iterator[Loan]:
         for name in setup.lend:

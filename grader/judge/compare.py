@@ -4,10 +4,10 @@ import difflib
 import math
 import numbers
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from grader.sandbox.wire import Opaque
 
@@ -15,8 +15,7 @@ TOLERANCE = 1e-4  # Accepts float32 and an epsilon of 1e-7 in a logarithm. The n
 Path = tuple[int | str, ...]
 
 
-@dataclass(frozen=True)
-class Leaf:
+class Leaf(Struct, frozen=True):
     """A number, an array or a list of numbers inside a result."""
 
     name: str
@@ -24,8 +23,7 @@ class Leaf:
     value: Any
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(Struct, frozen=True):
     check: str
     name: str  # Of the leaf, or of the container, that is wrong.
     message: str = ""  # Left empty where the expected and actual values say it all.

@@ -1,12 +1,11 @@
 """Answers a lent helper's calls. The arguments are a student's, so the reference runs in a sandbox of its own."""
 
 from grader.judge.rubric import Rubric
+from grader.memo import Memo
 from grader.sandbox.launch import Sandbox
 from grader.sandbox.messages import Borrow, Call, Done, Run
 from grader.sandbox.session import Session
 from grader.sandbox.watchdog import Watchdog
-
-MEMORY = 16 * 2**20
 
 
 class ReferenceLender:
@@ -15,8 +14,7 @@ class ReferenceLender:
         self.rubric = rubric
         self.session = Session(sandbox, watchdog, program.opening(rubric.limits))
         self.steps = {name: program.steps([name]) for name in rubric.exercises}
-        self.answers: dict[tuple[object, ...], Done] = {}  # Right callers ask the same questions, bit for bit.
-        self.size = 0
+        self.answers = Memo[Done](16 * 2**20)  # Right callers ask the same questions, bit for bit.
 
     def __call__(self, borrow: Borrow) -> Done:
         question = (borrow.name, *borrow.arguments.items())
@@ -24,8 +22,6 @@ class ReferenceLender:
             signature = self.rubric.exercises[borrow.name].signature
             run = Run(self.steps[borrow.name], signature, [Call(borrow.arguments)], is_reference=True)
             answer = self.session.run(run)
-            if self.size > MEMORY:
-                self.answers, self.size = {}, 0
-            self.answers[question] = answer
-            self.size += 500 + len(answer.outcomes[0].value) + sum(len(k) + len(v) for k, v in borrow.arguments.items())
+            asked = sum(len(name) + len(value) + 100 for name, value in borrow.arguments.items())
+            self.answers.put(question, answer, asked + len(answer.outcomes[0].value))
         return answer

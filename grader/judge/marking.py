@@ -3,9 +3,10 @@
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.extract.cells import Cell
 from grader.extract.stubs import is_stub
@@ -27,14 +28,13 @@ _HARMLESS = ("passed", "missing", "not_attempted", "syntax_error")
 _UNWRITTEN = ("NameError", "UnboundLocalError", "NotImplementedError", "AssertionError")
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(Struct, frozen=True):
     """Of the hidden cases it holds only which checks they failed, so nothing else of them can reach a page."""
 
     exercise: Exercise
     status: ExerciseStatus
     earned: frozenset[str] = frozenset()
-    setup: Setup = field(default_factory=Setup)
+    setup: Setup = Setup()
     trials: Sequence[Trial] = ()
     stop: Stopped | None = None
     lent: tuple[str, ...] = ()

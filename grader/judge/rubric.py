@@ -1,20 +1,22 @@
 """An assignment in the form that the judge needs, whether it came from a course or from a kit."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
 
 from grader.extract.files import Files
 from grader.extract.program import Program, Provided
 from grader.judge.compare import Leaf, leaves_of
 from grader.judge.reference import Reference
+from grader.memo import Memo
 from grader.results import Picture, Table
 from grader.sandbox import wire
 from grader.sandbox.messages import Feed, Limits, Signature
 
 if TYPE_CHECKING:
-    from grader.judge.bench import Probe
+    from grader.judge.bench import Probe, Trial
 
 # Yields the name of each result that is wrong, with a sentence for the student.
 PropertyCheck = Callable[["Probe"], Iterable[tuple[str, str]]]
@@ -23,13 +25,12 @@ Drawing = Callable[[Any, Any], Picture]
 FullRun = Callable[[Any, Any], Iterable[Picture | Table]]
 
 
-@dataclass(frozen=True, eq=False)
-class Case:
+class Case(Struct, frozen=True, eq=False, dict=True):
     arguments: dict[str, Any]
     expected: Any
     result_names: tuple[str, ...]
-    gradients: dict[str, Any] = field(default_factory=dict)  # By result name: differences of the reference cost.
-    feeds: dict[str, Feed] = field(default_factory=dict)
+    gradients: dict[str, Any] = {}  # By result name: differences of the reference cost.
+    feeds: dict[str, Feed] = {}
     examples: int | None = None  # m, where the case has one.
 
     @cached_property
@@ -41,16 +42,14 @@ class Case:
         return leaves_of(self.expected, self.result_names)
 
 
-@dataclass(frozen=True)
-class Cases:
+class Cases(Struct, frozen=True):
     public: list[Case]
     hidden: list[Case]
     stretched: dict[str, Any] | None  # The first case's arguments, with more examples.
     is_random: bool  # The result depends on the random generator.
 
 
-@dataclass(frozen=True, eq=False)
-class Mistake:
+class Mistake(Struct, frozen=True, eq=False):
     """A known wrong answer. `result` gives what it returns on the public case of that number."""
 
     name: str
@@ -59,8 +58,7 @@ class Mistake:
     source: str = ""  # The whole reference file, with this mistake made. A kit has none.
 
 
-@dataclass(frozen=True, eq=False)
-class Exercise:
+class Exercise(Struct, frozen=True, eq=False, dict=True):
     signature: Signature
     points: float
     helpers: tuple[str, ...]  # The exercises that the reference calls, directly or not.
@@ -88,8 +86,7 @@ class Exercise:
         return {name: part / sum(parts.values()) for name, part in parts.items()}
 
 
-@dataclass(frozen=True, eq=False)
-class Rubric:
+class Rubric(Struct, frozen=True, eq=False, dict=True):
     name: str
     title: str
     exercises: Mapping[str, Exercise]
@@ -109,6 +106,11 @@ class Rubric:
         program = Program(Files({"reference.py": self.reference_source}), "reference.py", self.graded, self.provided)
         program.link()
         return program
+
+    @cached_property
+    def right_answers(self) -> "Memo[Trial]":
+        """By case and result. Right code gives one of a few results, bit for bit, so each is compared only once."""
+        return Memo(2**21)
 
     def helpers_of(self, exercise: Exercise) -> tuple[str, ...]:
         """With the exercises whose results it is fed, since a student may call those instead."""

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from grader.judge.bench import Bench, Setup, Trial
 from grader.judge.compare import close

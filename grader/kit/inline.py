@@ -3,12 +3,12 @@
 import io
 import re
 import sys
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import jinja2
-import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 from rich.console import Console
 
 from grader.judge.rubric import PropertyCheck
@@ -22,8 +22,7 @@ from grader.report import pages
 from grader.results import ExerciseResult, Finding, Listing
 
 
-@dataclass(frozen=True)
-class Shown:
+class Shown(Struct, frozen=True):
     """What a notebook displays: a card for each exercise, or plain text where there is no HTML."""
 
     checked: SelfCheck
@@ -69,9 +68,7 @@ class Check:
 def _only(names: list[str], checked: SelfCheck, points: float) -> SelfCheck:
     shown = [_without_cells(exercise) for exercise in checked.result.exercises if exercise.name in names]
     score = round(sum(exercise.score for exercise in shown), 2)
-    result = msgspec.structs.replace(
-        checked.result, source="this notebook", exercises=shown, score=score, max_score=points
-    )
+    result = replace(checked.result, source="this notebook", exercises=shown, score=score, max_score=points)
     waiting, undecided = (
         {n: why for n, why in held.items() if n in names} for held in (checked.waiting, checked.undecided)
     )
@@ -80,14 +77,13 @@ def _only(names: list[str], checked: SelfCheck, points: float) -> SelfCheck:
 
 def _without_cells(exercise: ExerciseResult) -> ExerciseResult:
     """A kernel does not know where a cell stands in its notebook, so only the line in the cell is cited."""
-    changed = msgspec.structs.replace
 
     def finding(found: Finding) -> Finding:
         message = re.sub(r"\bCell \d+, line", "Line", found.message).replace(NOTEBOOK, "the cells that you have run")
-        return changed(found, cell=None, message=message)
+        return replace(found, cell=None, message=message)
 
     def listing(code: Listing) -> Listing:
-        return changed(code, cell=None)
+        return replace(code, cell=None)
 
-    evidence = exercise.evidence and changed(exercise.evidence, listings=list(map(listing, exercise.evidence.listings)))
-    return changed(exercise, findings=list(map(finding, exercise.findings)), evidence=evidence)
+    evidence = exercise.evidence and replace(exercise.evidence, listings=list(map(listing, exercise.evidence.listings)))
+    return replace(exercise, findings=list(map(finding, exercise.findings)), evidence=evidence)

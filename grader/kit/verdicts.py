@@ -1,11 +1,11 @@
 """The grader's own judge on a kit's public cases. It holds back any verdict that would take the reference."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
 from functools import partial
 
-import msgspec
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.grade import Grader
 from grader.judge.bench import Probe
@@ -21,8 +21,7 @@ UNDECIDED = "cannot be decided here: it takes a route that only the full grader 
 _NEVER_RAN = ("missing", "not_attempted", "syntax_error")
 
 
-@dataclass(frozen=True)
-class SelfCheck:
+class SelfCheck(Struct, frozen=True):
     result: Result  # With only the exercises that have a verdict.
     waiting: dict[str, str]  # Why each of the others has none: "waiting on `sigmoid`".
     undecided: dict[str, str]
@@ -60,7 +59,7 @@ def self_check(rubric: Rubric, contents: Mapping[str, bytes], sandbox: Sandbox) 
     decided = [exercise for name, exercise in graded.items() if name not in waiting | undecided]
     score = round(sum(exercise.score for exercise in decided), 2) if graded else None
     in_order = {name: waiting[name] for name in graded if name in waiting}
-    return SelfCheck(msgspec.structs.replace(result, exercises=decided, score=score), in_order, undecided)
+    return SelfCheck(replace(result, exercises=decided, score=score), in_order, undecided)
 
 
 def grade_with_answers(rubric: Rubric, contents: Mapping[str, bytes], sandbox: Sandbox) -> Result:

@@ -4,11 +4,11 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from grader.atomic import write_atomically
 from grader.course.load import ASSIGNMENT_FILE, Course

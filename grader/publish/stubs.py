@@ -4,8 +4,9 @@ import ast
 import re
 import textwrap
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from grader.errors import Refusal
 from grader.extract.script import Import
@@ -15,8 +16,7 @@ _MARKER = re.compile(r"\s*###\s*(BEGIN|END) SOLUTION")
 STARTS, ENDS = "# YOUR CODE STARTS HERE", "# YOUR CODE ENDS HERE"
 
 
-@dataclass(frozen=True)
-class Stubs:
+class Stubs(Struct, frozen=True):
     setup: str  # Imports, and whatever else the stubs use that is not an exercise.
     functions: dict[str, str]
     solutions: dict[str, list[str]]  # What was cut from each function.

@@ -1,8 +1,9 @@
 """Lays a picture out for the SVG template. matplotlib would take longer to import than a class takes to grade."""
 
 import math
-from dataclasses import dataclass
 from itertools import groupby
+
+from msgspec import Struct
 
 from grader.results import Picture
 
@@ -10,8 +11,7 @@ WIDTH, HEIGHT = 360, 250
 LEFT, RIGHT, TOP, BOTTOM = 52, 350, 10, 210
 
 
-@dataclass(frozen=True)
-class Axis:
+class Axis(Struct, frozen=True):
     low: float
     high: float
     start: float
@@ -29,8 +29,7 @@ class Axis:
         return [(self.place(value), f"{value:.4g}") for value in values]
 
 
-@dataclass(frozen=True)
-class Chart:
+class Chart(Struct, frozen=True):
     x: Axis
     y: Axis
     series: list[list[tuple[float, float]]]

@@ -10,10 +10,10 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.atomic import write_atomically
@@ -31,8 +31,7 @@ class _Format(msgspec.Struct):
     format: int
 
 
-@dataclass(frozen=True)
-class ReportsFolder:
+class ReportsFolder(Struct, frozen=True):
     root: Path
 
     @contextmanager

@@ -3,7 +3,8 @@
 import statistics
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from grader.report.text import status_words
 from grader.results import Change, Finding, Result, Results
@@ -11,8 +12,7 @@ from grader.results import Change, Finding, Result, Results
 BINS = 10
 
 
-@dataclass(frozen=True)
-class Group:
+class Group(Struct, frozen=True):
     """Students who made the same mistake."""
 
     exercise: str
@@ -21,8 +21,7 @@ class Group:
     students: list[Result]
 
 
-@dataclass(frozen=True)
-class Overview:
+class Overview(Struct, frozen=True):
     assignment: str
     title: str
     count: int

@@ -1,5 +1,6 @@
 """Starts the processes that student code runs in: confined children of a fork server, or plain ones."""
 
+import copy
 import os
 import socket
 import subprocess
@@ -7,11 +8,10 @@ import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
-from typing import IO, Protocol
+from typing import IO, NamedTuple, Protocol
 
 PACKAGE = Path(__file__).resolve().parents[1]
 _ENVIRONMENT = {
@@ -29,8 +29,7 @@ _BOOT = "import sys; sys.path += {path!r}; from {module} import main; sys.path.p
 _BOOT += "; import os; os._exit(0)"  # The judge waits for it, and there is nothing to tidy.
 
 
-@dataclass(frozen=True)
-class Child:
+class Child(NamedTuple):
     pid: int
     reader: IO[bytes]
     writer: IO[bytes]
@@ -42,6 +41,7 @@ class Sandbox(Protocol):
     @property
     def level(self) -> str: ...
     def start(self) -> Child: ...
+    def branch(self) -> "Sandbox": ...
     def close(self) -> None: ...
 
 
@@ -49,7 +49,7 @@ class ForkServer:
     """`level` is "landlock", "seccomp" or, where nothing can be confined, "none". GRADER_SANDBOX can lower it."""
 
     def __init__(self, private: Sequence[Path] = ()) -> None:
-        self.process = None
+        self.process, self.is_running = None, False
         ceiling = os.environ.get("GRADER_SANDBOX", "landlock")
         if sys.platform == "linux" and ceiling != "none":
             self.control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
@@ -63,30 +63,42 @@ class ForkServer:
                     pass_fds=[theirs.fileno()],
                     start_new_session=True,  # Out of Ctrl-C's reach: it tidies up when its socket closes.
                 )
+            self.is_running = True
 
     @cached_property
     def level(self) -> str:
-        return self._answer().decode() if self.process else "none"
+        return self._answer().decode() if self.is_running else "none"
 
     def start(self) -> Child:
         if self.level == "none":
             raise RuntimeError("this system has no sandbox")
         ours, theirs = socket.socketpair()
         with ours, theirs:
-            socket.send_fds(self.control, [b"0"], [theirs.fileno()])
+            socket.send_fds(self.control, [b"start"], [theirs.fileno()])
             reader, writer = ours.makefile("rb"), ours.makefile("wb")
         pid = int(self._answer())
 
         def stop() -> int:
-            self.control.send(b"%d" % pid)
+            self.control.send(b"stop %d" % pid)
             _close(reader, writer)
             return int(self._answer())
 
         return Child(pid, reader, writer, Path(f"/proc/{pid}/cwd"), stop)
 
+    def branch(self) -> "ForkServer":
+        """A server for a worker that was forked from this one's owner. It is forked too, so it is ready at once."""
+        branch = copy.copy(self)
+        branch.process, (branch.control, theirs) = None, socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with theirs:
+            socket.send_fds(self.control, [b"branch %d" % os.getpid()], [theirs.fileno()])
+        if (level := branch._answer().decode()) != self.level:
+            raise RuntimeError(f"a worker's sandbox is at the level {level}, and not {self.level}")
+        return branch
+
     def close(self) -> None:
-        if self.process:
+        if self.is_running:
             self.control.close()
+        if self.process:
             self.process.wait()
 
     def _answer(self) -> bytes:
@@ -118,6 +130,9 @@ class Unconfined:
                 return process.wait()
 
         return Child(process.pid, reader, writer, None, stop)
+
+    def branch(self) -> "Unconfined":
+        return self
 
     def close(self) -> None:
         """Nothing outlives a child."""

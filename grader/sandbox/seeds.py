@@ -4,9 +4,10 @@ import itertools
 import random
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import numpy as np
-from numpy.random import bit_generator
+from numpy.random import bit_generator, mtrand
 
 _SEED = 20
 
@@ -22,11 +23,17 @@ def reseed() -> None:
 @contextmanager
 def seeded() -> Iterator[None]:
     """`reseed` for a process that has other work: its generators are put back afterwards."""
-    legacy, standard, randbits = np.random.get_state(), random.getstate(), vars(bit_generator)["randbits"]
+    legacy, standard, randbits = mtrand.get_bit_generator(), random.getstate(), vars(bit_generator)["randbits"]
+    mtrand.set_bit_generator(_spare_generator())  # Far quicker than saving and restoring a state.
     reseed()
     try:
         yield
     finally:
-        np.random.set_state(legacy)
+        mtrand.set_bit_generator(legacy)
         random.setstate(standard)
         vars(bit_generator)["randbits"] = randbits
+
+
+@cache
+def _spare_generator() -> np.random.MT19937:
+    return np.random.MT19937(_SEED)

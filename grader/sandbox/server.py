@@ -21,8 +21,6 @@ from types import CodeType
 from grader.sandbox import runner
 from grader.sandbox.messages import FROM_JUDGE, Channel, Open
 
-FORK = 0  # Any other request is the id of a process to stop.
-
 
 class Confinement:
     """The rules, built once. `level` is the strongest that this system offers, up to `ceiling`."""
@@ -81,15 +79,25 @@ class Confinement:
 
 
 def main(descriptor: str, ceiling: str, *private: str) -> None:
-    control = socket.socket(fileno=int(descriptor))
-    scratch = Path(tempfile.mkdtemp(prefix="grader-"))
-    children: set[int] = set()
+    _serve(int(descriptor), ceiling, [Path(path) for path in private], Path(tempfile.gettempdir()))
+
+
+def _serve(descriptor: int, ceiling: str, private: list[Path], temporary: Path) -> None:
+    control = socket.socket(fileno=descriptor)
+    scratch = Path(tempfile.mkdtemp(prefix="grader-", dir=temporary))
+    children, branches = set[int](), set[int]()
+
+    def branch(connection: int, judge: int) -> None:
+        control.close()
+        os.sched_setaffinity(0, os.sched_getaffinity(judge))
+        _serve(connection, ceiling, private, temporary)
+
     try:
         os.chdir(scratch)
         os.environ.update(dict.fromkeys(["HOME", "TMPDIR", "MPLCONFIGDIR"], str(scratch)))
         tempfile.tempdir = None
         try:
-            confinement = Confinement(ceiling, scratch, [Path(path) for path in private])
+            confinement = Confinement(ceiling, scratch, private)
         except (OSError, RuntimeError):  # pyseccomp raises the second where libseccomp is not installed.
             control.send(b"none")
             return
@@ -97,26 +105,35 @@ def main(descriptor: str, ceiling: str, *private: str) -> None:
         control.send(confinement.level.encode())
         while True:
             request, connections, _, _ = socket.recv_fds(control, 32, 1)
-            if not request:
-                return
-            if (child := int(request)) != FORK:
-                children.remove(child)
-                control.send(b"%d" % _stop(child, scratch))
-            elif child := os.fork():
-                children.add(child)
-                os.close(connections[0])
-                control.send(b"%d" % child)
-            else:
-                try:
-                    confinement.enter(connections[0])
-                finally:
-                    os._exit(1)
+            match request.split():
+                case [b"start"]:
+                    children.add(child := _fork(confinement.enter, connections[0]))
+                    control.send(b"%d" % child)
+                case [b"stop", pid]:
+                    children.remove(int(pid))
+                    control.send(b"%d" % _stop(int(pid), scratch))
+                case [b"branch", pid]:  # No answer here, since many judges may share this socket.
+                    branches.add(_fork(partial(branch, judge=int(pid)), connections[0]))
+                case _:
+                    return
     except ConnectionError:
         pass
     finally:
         for child in children:
             _stop(child, scratch)
         scratch.rmdir()
+        for child in branches:
+            os.waitpid(child, 0)
+
+
+def _fork(work: Callable[[int], None], connection: int) -> int:
+    if child := os.fork():
+        os.close(connection)
+        return child
+    try:
+        work(connection)
+    finally:
+        os._exit(1)
 
 
 def _stop(child: int, scratch: Path) -> int:

@@ -6,8 +6,9 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct, field
 
 from grader.sandbox.launch import Child
 from grader.sandbox.messages import Channel, Limits
@@ -18,15 +19,13 @@ MAX_THREADS = 64
 MAX_FILES = 1000
 
 
-@dataclass
-class _Request:
+class _Request(Struct):
     limits: Limits
     started: float
     cpu_before: float | None = None  # Read at the first tick: most requests are over before then.
 
 
-@dataclass(eq=False)
-class Watch:
+class Watch(Struct, eq=False):
     """One child under watch. `breach` says why it was killed, if it was."""
 
     child: Child

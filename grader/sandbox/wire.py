@@ -2,11 +2,11 @@
 
 import numbers
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import msgspec
 import numpy as np
+from msgspec import Struct
 
 MAX_DEPTH = 16
 _LIST, _TUPLE, _ARRAY, _SCALAR, _OPAQUE = range(5)
@@ -18,8 +18,7 @@ class WireError(Exception):
     """The bytes are not a value."""
 
 
-@dataclass(frozen=True)
-class Opaque:
+class Opaque(Struct, frozen=True):
     """Stands for something that is not plain data, or is too large to send."""
 
     description: str
