@@ -1,22 +1,44 @@
 """Grades one submission in this process, for `grader check` and the pytest plugin."""
 
-from contextlib import closing
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from grader.errors import Unreadable
-from grader.sandbox.launch import Unconfined, open_sandbox
+from grader.sandbox.cores import sharing_this_core
+from grader.sandbox.launch import Child, ForkServer, Unconfined
 
 if TYPE_CHECKING:
     from grader.results import Result
 
 
+class _ForOwnWork(ForkServer):
+    """On a system with no sandbox the code runs unconfined."""
+
+    def __init__(self, private: Sequence[Path]) -> None:
+        super().__init__(private)
+        self.shared_core: ExitStack | None = None
+
+    def start(self) -> Child:
+        if self.level == "none":
+            return Unconfined().start()
+        if self.process and not self.shared_core:  # Not before: it was starting up on another.
+            self.shared_core = ExitStack()
+            self.shared_core.enter_context(sharing_this_core(self.process.pid))
+        return super().start()
+
+    def close(self) -> None:
+        if self.shared_core:
+            self.shared_core.close()
+        super().close()
+
+
 def grade_path(
     path: Path, assignment: str | None, course: Path | None, *, full: bool = False, trust: bool = False
 ) -> list["Result"]:
-    """On a system with no sandbox the code runs unconfined: this is for checking one's own work."""
     # The sandbox starts up on another core while the rest is imported.
-    with closing(open_sandbox(trust, [course] if course else [])) as sandbox:
+    with closing(Unconfined() if trust else _ForOwnWork([course] if course else [])) as sandbox:
         from msgspec.structs import replace
 
         from grader.course.find import find_course
@@ -29,7 +51,7 @@ def grade_path(
         rubrics, submission = Course(find_course(course)).rubrics(assignment), one_submission(path)
         try:
             contents = read_submission(submission)
-            with Grader(rubrics, Unconfined() if sandbox.level == "none" else sandbox, full=full) as grader:
+            with Grader(rubrics, sandbox, full=full) as grader:
                 results = grader.grade(contents)
         except Unreadable as error:
             results = [Result(assignment=assignment, status="unreadable", message=str(error))]

@@ -90,7 +90,7 @@ class Desk(Struct, frozen=True):
         return [self._labelled(submission, Result(status="error", message=f"The grader failed on it. {detail}"))]
 
     def _cached(self, contents: Mapping[str, bytes], grade: Grade) -> list[Result]:
-        key = digest(contents.items())
+        key = digest(contents.items()) if self.cache else ""
         if self.cache and (results := self.cache.get(key)):
             return results
         handed_in = content_digest(contents)

@@ -8,10 +8,11 @@ from functools import partial
 from msgspec.structs import replace
 
 from grader.batch.desk import Desk
-from grader.batch.pool import cores, run_pool
+from grader.batch.pool import run_pool
 from grader.errors import Refusal
 from grader.intake.records import Submission
 from grader.results import Result
+from grader.sandbox.cores import cores
 from grader.sandbox.launch import Sandbox
 
 # Yields each submission's index and results as they finish, with None for one whose worker died.

@@ -21,9 +21,9 @@ def validate(name: str, course: Path | None, secrets: int, equivalent: bool, ful
     reference does must lose points.
     """
     from grader.authoring.validation import Validation
-    from grader.batch.pool import cores
     from grader.course.find import find_course
     from grader.course.load import Course
+    from grader.sandbox.cores import cores
 
     root, faults = find_course(course), 0
     for stage in Validation(Course(root), name, secrets, cores(), full).stages():

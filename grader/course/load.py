@@ -122,6 +122,7 @@ class Course(Struct, frozen=True, dict=True):
     ) -> Iterator[tuple[str, Exercise]]:
         source = self.reference_file(name).read_text(encoding="utf-8-sig")
         nodes = {node.name: node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)}
+        walked = {name: list(ast.walk(node)) for name, node in nodes.items()}
         signatures: dict[str, Signature] = {}
         for function, declared in assignment.exercises.items():
             with self.blaming(name, declared.arguments):
@@ -138,8 +139,8 @@ class Course(Struct, frozen=True, dict=True):
                 with self.blaming(name, mistake.line):
                     mistakes.append(_mistake(mistake, source, node, dealer, deal))
             check = partial(self._check, name, declared.check) if declared.check else None
-            helpers = tuple(helper for helper in _callees(function, nodes) if helper in signatures)
-            loops = count_loops(ast.walk(node))
+            helpers = tuple(helper for helper in _callees(function, walked) if helper in signatures)
+            loops = count_loops(walked[function])
             yield function, Exercise(
                 dealer.signature, declared.points, helpers, loops, deal,
                 declared.cost, check, declared.vectorised, tuple(mistakes), declared.picture,
@@ -201,10 +202,10 @@ def _result_names(function: ast.FunctionDef) -> tuple[str, ...]:
     return (getattr(value, "id", "the result"),)
 
 
-def _callees(name: str, nodes: Mapping[str, ast.FunctionDef]) -> list[str]:
+def _callees(name: str, nodes: Mapping[str, list[ast.AST]]) -> list[str]:
     found = [name]
     for caller in found:
-        used = dict.fromkeys(node.id for node in ast.walk(nodes[caller]) if isinstance(node, ast.Name))
+        used = dict.fromkeys(node.id for node in nodes[caller] if isinstance(node, ast.Name))
         found += [other for other in used if other in nodes and other not in found]
     return found[1:]
 

@@ -77,11 +77,15 @@ def _notebook_cells(file: str, text: str) -> list[Cell]:
     try:
         cells = _upgraded(notebook)["cells"] if "worksheets" in notebook else notebook["cells"]
         return [
-            Cell(file, number, _tidy("".join(cell.get("source") or "")), cell.get("cell_type") == "code")
+            Cell(file, number, _tidy(_joined(cell.get("source") or "")), cell.get("cell_type") == "code")
             for number, cell in enumerate(cells, 1)
         ]
     except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
         raise Unreadable(f"This file is JSON, but not a notebook: it has no list of cells. {_ASK}") from None
+
+
+def _joined(source: str | list[str]) -> str:
+    return source if isinstance(source, str) else "".join(source)
 
 
 def _upgraded(notebook: Any) -> Any:
@@ -105,4 +109,4 @@ def _refuse_conflicts(text: str) -> None:
 
 
 def _tidy(text: str) -> str:
-    return printable(text).replace("\r\n", "\n").replace("\r", "\n")
+    return printable(text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text)

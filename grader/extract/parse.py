@@ -11,8 +11,6 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from grader.memo import Memo
-
 _PYTHON_CELL_MAGICS = ("time", "timeit", "capture", "prun", "debug", "writefile", "file", "python", "python3")
 _MAGIC = re.compile(r"[ \t]*(?:[%!?]|[\w, .]+=[ \t]*[%!]|[\w.]+\?+[ \t]*(?=\n)|(?:pip|conda) install ).*\n")
 _TOKEN = re.compile(
@@ -47,17 +45,7 @@ class Broken(Struct, frozen=True):
         return cls(name, first_line, last_line, min((error.lineno or 1) + offset, last_line), reason)
 
 
-_PARSED = Memo[list[ast.stmt | Broken]](2**18)
-
-
 def parse(text: str) -> list[ast.stmt | Broken]:
-    """Most cells are the handout's, the same for a whole class. Their trees are shared, so edit only a copy."""
-    if (statements := _PARSED.get(text)) is None:
-        _PARSED.put(text, statements := _parse_cell(text), len(text))
-    return statements
-
-
-def _parse_cell(text: str) -> list[ast.stmt | Broken]:
     with warnings.catch_warnings(action="ignore"):
         try:
             return [*ast.parse(text).body]

@@ -17,6 +17,7 @@ from msgspec.structs import replace
 
 from grader.extract.cells import Cell
 from grader.extract.parse import UNPARSABLE, Broken, parse
+from grader.memo import Memo
 
 STAR = "*"
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -87,15 +88,27 @@ class Script:
         self.statements: list[Statement] = []
         self.bindings: dict[str, list[Statement]] = defaultdict(list)
         for cell in cells:
-            for node in _rejoined(parse(cell.text)) if cell.is_code else []:
-                with suppress(RecursionError):  # Hundreds of `elif`s at the top level define nothing worth having.
-                    for statement in _statements(cell, node):
-                        self._add(replace(statement, order=len(self.statements)))
+            for statement in _statements_in(cell) if cell.is_code else []:
+                self._add(replace(statement, cell=cell, order=len(self.statements)))
 
     def _add(self, statement: Statement) -> None:
         self.statements.append(statement)
         for name in statement.names:
             self.bindings[name].append(statement)
+
+
+_KNOWN_CELLS = Memo[list[Statement]](2**18)
+
+
+def _statements_in(cell: Cell) -> list[Statement]:
+    """Most cells are the handout's, the same for a whole class. Their trees are shared, so edit only a copy."""
+    if (statements := _KNOWN_CELLS.get(cell.text)) is None:
+        statements = []
+        for node in _rejoined(parse(cell.text)):
+            with suppress(RecursionError):  # Hundreds of `elif`s at the top level define nothing worth having.
+                statements += _statements(cell, node)
+        _KNOWN_CELLS.put(cell.text, statements, len(cell.text))
+    return statements
 
 
 def _rejoined(nodes: list[ast.stmt | Broken]) -> Iterator[ast.stmt | Broken]:

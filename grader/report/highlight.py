@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 from markupsafe import Markup, escape
@@ -28,8 +28,12 @@ def highlight(lines: Sequence[str]) -> Iterator[Markup]:
 def _line(line: str, is_string: bool) -> Markup:
     line = visible(line).expandtabs(4)
     html = []
-    token: Any
     for token, text in [(String, line)] if is_string else _LEXER.get_tokens(line):
-        name = next((_CLASSES[kind] for kind in token.split() if kind in _CLASSES), None)
+        name = _class_of(token)
         html.append(f'<span class="{name}">{escape(text)}</span>' if name else escape(text))
     return Markup("".join(html))
+
+
+@cache
+def _class_of(token: Any) -> str | None:
+    return next((_CLASSES[kind] for kind in token.split() if kind in _CLASSES), None)

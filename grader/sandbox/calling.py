@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import lru_cache
 from inspect import Parameter
 from itertools import takewhile
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -28,11 +29,13 @@ def call(function: Any, signature: Signature, arguments: dict[str, Any]) -> Any:
 
     An argument that the reference does not have is a spare: it fills a further parameter that needs a value.
     """
+    values = {name: wire.decode(default) for name, default in signature.defaults.items()} | arguments
+    if _has_parameters(function, signature.parameters) and values.keys() >= {*signature.parameters}:
+        return function(*(values[name] for name in signature.parameters))
     own = _parameters(function)
     given = [name for name in signature.parameters if name in arguments]
     if own is None or any(parameter.kind is Parameter.VAR_POSITIONAL for parameter in own):
         return function(*(arguments[name] for name in given))
-    values = {name: wire.decode(default) for name, default in signature.defaults.items()} | arguments
     takes_any_keyword = any(parameter.kind is Parameter.VAR_KEYWORD for parameter in own)
     own = [parameter for parameter in own if parameter.kind in _NAMED]
     optional = {*signature.defaults, *(p.name for p in own if p.default is not p.empty or p.kind is p.KEYWORD_ONLY)}
@@ -93,6 +96,15 @@ def proxy(loan: Loan, own: object, ask: Callable[[Borrow], Outcome], budget: int
         return result
 
     return lent
+
+
+def _has_parameters(function: Any, names: list[str]) -> bool:
+    """Whether it is a plain function with just these. Most are, and this is far quicker than reading a signature."""
+    if type(function) is not FunctionType or vars(function):
+        return False
+    code = function.__code__
+    has_more = code.co_kwonlyargcount or code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)
+    return not has_more and [*code.co_varnames[: code.co_argcount]] == names
 
 
 def _parameters(function: Any) -> list[Parameter] | None:

@@ -75,7 +75,7 @@ class ForkServer:
         ours, theirs = socket.socketpair()
         with ours, theirs:
             socket.send_fds(self.control, [b"start"], [theirs.fileno()])
-            reader, writer = ours.makefile("rb"), ours.makefile("wb")
+            reader, writer = (os.fdopen(os.dup(ours.fileno()), mode) for mode in ("rb", "wb"))
         pid = int(self._answer())
 
         def stop() -> int:

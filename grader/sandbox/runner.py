@@ -5,7 +5,7 @@ import marshal
 import sys
 import time
 import warnings
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from importlib import import_module
@@ -89,7 +89,7 @@ class Loaded:
         printed = sys.stdout = sys.stderr = Printed()
         tap = Tap(call.plants, self.run.trace)
         setattr(builtins, TAP, tap)
-        counts: Counter[tuple[str, int]] = Counter()
+        counts: defaultdict[tuple[str, int], int] = defaultdict(int)
         arguments = {name: wire.decode(value) for name, value in call.arguments.items()}
         reseed()
         try:

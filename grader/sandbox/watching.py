@@ -4,7 +4,7 @@ import io
 import re
 import sys
 import traceback
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -35,7 +35,7 @@ class Tap:
 
     def __init__(self, plants: dict[int, list[bytes]], record: bool) -> None:
         self.plants = plants
-        self.visits: Counter[int] = Counter()
+        self.visits: dict[int, int] = dict.fromkeys(plants, 0)
         self.trace: list[tuple[int, bytes]] = []
         self.room = MAX_TRACE_BYTES if record else 0
 
@@ -52,7 +52,7 @@ class Tap:
 
 
 @contextmanager
-def counting_lines(counts: Counter[tuple[str, int]]) -> Iterator[None]:
+def counting_lines(counts: defaultdict[tuple[str, int], int]) -> Iterator[None]:
     def tracer(frame: FrameType, event: str, _: object) -> Any:
         if not frame.f_code.co_filename.startswith(CELL_PREFIX):
             return None

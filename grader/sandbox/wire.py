@@ -11,6 +11,7 @@ from msgspec import Struct
 MAX_DEPTH = 16
 _LIST, _TUPLE, _ARRAY, _SCALAR, _OPAQUE = range(5)
 _DTYPES = {np.dtype(code).str: np.dtype(code) for code in "?bhiqBHIQefdFD"}
+_NUMPY, _CONTAINERS = (np.ndarray, np.generic), (dict, tuple, list, str, Mapping)
 _NODE_COST = 32  # Charged for each item, so that a million empty lists use up the budget too.
 
 
@@ -24,49 +25,51 @@ class Opaque(Struct, frozen=True):
     description: str
 
 
-def encode(value: object, budget: float = float("inf")) -> bytes:
-    """Parts of `value` that do not fit in `budget` bytes become `Opaque`."""
+class _Packer:
+    def __init__(self, budget: float) -> None:
+        self.budget = budget
 
-    def pack(item: Any, depth: int) -> object:
-        nonlocal budget
-        if (budget := budget - _NODE_COST) < 0:
+    def pack(self, item: Any, ancestors: tuple[int, ...]) -> object:
+        self.budget -= _NODE_COST
+        if self.budget < 0:
             return [_OPAQUE, "too large to check"]
-        if isinstance(item, np.ndarray | np.generic):
-            if item.nbytes > budget:
-                return [_OPAQUE, f"an array of shape {item.shape}, too large to check"]
-            if item.dtype.str in _DTYPES:
-                budget -= item.nbytes
-                tag = _ARRAY if isinstance(item, np.ndarray) else _SCALAR
-                return [tag, item.dtype.str, item.shape, np.asarray(item).tobytes()]
-            return pack(item.astype(float) if item.dtype.kind == "f" else item.tolist(), depth)
-        if item is None or isinstance(item, bool):
+        if isinstance(item, _NUMPY):
+            return self._pack_array(item, ancestors)
+        if item is None or type(item) in (bool, float):
             return item
+        if isinstance(item, _CONTAINERS):
+            return self._pack_container(item, ancestors)
         if isinstance(item, numbers.Integral):
             return int(item) if abs(int(item)) < 2**63 else [_OPAQUE, "a huge integer"]
         if isinstance(item, numbers.Real):
             return float(item)
-        if isinstance(item, Opaque):
-            return [_OPAQUE, item.description]
-        if not isinstance(item, str | list | tuple | Mapping):
-            return [_OPAQUE, f"an object of type {type(item).__name__}"]
-        if depth >= MAX_DEPTH or id(item) in ancestors:
+        return [_OPAQUE, item.description if isinstance(item, Opaque) else f"an object of type {type(item).__name__}"]
+
+    def _pack_array(self, item: Any, ancestors: tuple[int, ...]) -> object:
+        if item.nbytes > self.budget:
+            return [_OPAQUE, f"an array of shape {item.shape}, too large to check"]
+        if (dtype := item.dtype.str) not in _DTYPES:
+            return self.pack(item.astype(float) if item.dtype.kind == "f" else item.tolist(), ancestors)
+        self.budget -= item.nbytes
+        return [_ARRAY if isinstance(item, np.ndarray) else _SCALAR, dtype, item.shape, np.asarray(item).tobytes()]
+
+    def _pack_container(self, item: Any, ancestors: tuple[int, ...]) -> object:
+        if len(ancestors) >= MAX_DEPTH or id(item) in ancestors:
             return [_OPAQUE, f"a {type(item).__name__} that is nested too deeply, or holds itself"]
-        if len(item) * _NODE_COST > budget:
+        if len(item) * _NODE_COST > self.budget:
             return [_OPAQUE, f"a {type(item).__name__} of {len(item)} items, too large to check"]
         if isinstance(item, str):
-            budget -= len(item)
+            self.budget -= len(item)
             return printable(item)
-        ancestors.add(id(item))
-        packed: object
-        if isinstance(item, Mapping):
-            packed = {printable(str(key)): pack(entry, depth + 1) for key, entry in item.items()}
-        else:
-            packed = [_TUPLE if isinstance(item, tuple) else _LIST, *(pack(entry, depth + 1) for entry in item)]
-        ancestors.remove(id(item))
-        return packed
+        ancestors += (id(item),)
+        if isinstance(item, (list, tuple)):
+            return [_TUPLE if isinstance(item, tuple) else _LIST, *[self.pack(entry, ancestors) for entry in item]]
+        return {printable(str(key)): self.pack(entry, ancestors) for key, entry in item.items()}
 
-    ancestors: set[int] = set()
-    return msgspec.msgpack.encode(pack(value, 0))
+
+def encode(value: object, budget: float = float("inf")) -> bytes:
+    """Parts of `value` that do not fit in `budget` bytes become `Opaque`."""
+    return msgspec.msgpack.encode(_Packer(budget).pack(value, ()))
 
 
 def encode_each(arguments: Mapping[str, object]) -> dict[str, bytes]:
@@ -92,7 +95,7 @@ def _unpack(item: Any, depth: int) -> Any:
     tag, *rest = item
     if tag in (_ARRAY, _SCALAR):
         dtype, shape, content = rest
-        if any(size > 2**24 for size in shape):  # An empty array could claim any length.
+        if shape and max(shape) > 2**24:  # An empty array could claim any length.
             raise ValueError("too long an axis")
         array = np.frombuffer(content, _DTYPES[dtype]).reshape(shape).copy()
         return array if tag == _ARRAY else array[()]
@@ -104,4 +107,4 @@ def _unpack(item: Any, depth: int) -> Any:
 
 def printable(text: str) -> str:
     """`text` without lone surrogates, which UTF-8 cannot hold."""
-    return text.encode(errors="replace").decode()
+    return text if text.isascii() else text.encode(errors="replace").decode()
