@@ -69,7 +69,7 @@ def all_edits(inquiry: Inquiry, trace: Trace | None) -> tuple[Edits, Edits]:
     for part, tree in inquiry.trees.items():
         read = {node.id for node in part.statement.nodes if isinstance(node, ast.Name) and type(node.ctx) is ast.Load}
         seen = [observed for observed in (trace.observed if trace else []) if observed.site.part is part]
-        for statement in statements_of(tree):
+        for statement in _reached(inquiry, part, tree):
             values = [observed for observed in seen if observed.site.statement_line == statement.lineno]
             is_unused = any(value.state != "right" and not value.site.writes & read for value in values)
             if isinstance(statement, ast.For | ast.While):
@@ -82,6 +82,16 @@ def all_edits(inquiry: Inquiry, trace: Trace | None) -> tuple[Edits, Edits]:
     headers, doubtful, unsure, right = (_edits(inquiry, tier) for tier in tiers)
     limit = MAX_EDITS_OF_SLOW_CODE if trace and trace.overflowed else MAX_EDITS
     return islice(chain(headers, moves(inquiry), doubtful), limit), islice(chain(unsure, right), limit // 2)
+
+
+def _reached(inquiry: Inquiry, part: Part, tree: ast.stmt) -> list[ast.stmt]:
+    """No edit can mend an error from below the statement, or the loop, that raised it."""
+    raised, statements = inquiry.trial.outcome.raised, statements_of(tree)
+    for file, line in raised.frames[:1] if raised and isinstance(tree, ast.FunctionDef) else []:
+        if part is inquiry.parts[0] and inquiry.bench.program.cell_named(file) is part.statement.cell:
+            below = [node.lineno for node in getattr(tree, "body", []) if node.lineno > line >= tree.lineno]
+            return [statement for statement in statements if not below or statement.lineno < below[0]]
+    return statements
 
 
 def _edits(inquiry: Inquiry, statements: list[tuple[Part, ast.stmt]]) -> Iterator[tuple[Part, Edit]]:

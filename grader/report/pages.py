@@ -70,7 +70,7 @@ def _prose(message: str) -> Markup:
 
 # A page has hundreds of cells and of lines. These two loops are several times quicker here than in a template.
 def _cells(grid: Grid) -> Markup:
-    rows = [[html.escape(entry) for entry in row] for row in grid.rows]
+    rows = [html.escape("\t".join(row)).split("\t") for row in grid.rows]
     for row, column in grid.differs:
         rows[row][column] = f"<mark>{rows[row][column]}</mark>"
     return Markup(f"<table>{''.join('<tr><td>' + '<td>'.join(row) for row in rows)}</table>")
