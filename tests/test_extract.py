@@ -53,6 +53,46 @@ HARMLESS = {
     "a constant under the main guard": solution(
         2, *WITH_EPS, after="if __name__ == '__main__':\n    EPS = 1e-9\n    input()"
     ),
+    "a constant in a with block": solution(
+        2, *WITH_EPS, before="with open('data') as file:\n    EPS = 1e-9\n    X = file.read()\n    print(X)"
+    ),
+    "a constant that a function sets": solution(
+        2, *WITH_EPS, before="def setup():\n    global EPS\n    EPS = 1e-9", after="setup()"
+    ),
+    "a global that training sets": solution(
+        2, *WITH_EPS, before="EPS = 1e-9", after="def main():\n    global EPS\n    EPS = 1\n    model()\nmain()"
+    ),
+    "data as a default": solution(
+        2, "def predict(w, b, X)", "def predict(w, b, X=data[0], m=data[0].shape[1])", before="data = load_dataset()"
+    ),
+    "a folder that another line makes": solution(
+        2, "    return d", "    np.save('out/a/w.npy', w)\n    return d", before="import os\nos.makedirs('out/a')"
+    ),
+    "a progress bar": solution(
+        2, "range(num_iterations)", "tqdm(range(num_iterations), desc='step')", before="from tqdm.auto import tqdm"
+    ),
+    "a bar that is told the cost": solution(
+        2,
+        "    for i in range(num_iterations):",
+        "    import tqdm\n    for i in (bar := tqdm.trange(num_iterations)):\n        bar.set_postfix(i=i)",
+    ),
+    "a bar that is moved by hand": solution(
+        2, "    return d", "    with tqdm(total=2) as bar: bar.update()\n    return d", before="from tqdm import *"
+    ),
+    "a logger": solution(
+        2,
+        "def model",
+        "@logger.catch\ndef model",
+        SIGMOID,
+        f"logger.info(z); {SIGMOID}",
+        before="from loguru import logger",
+    ),
+    "a live plot": solution(
+        2,
+        "    return d",
+        "    clear_output(wait=True); _, ax = plt.subplots(); sns.lineplot(costs, ax=ax).set(title='J')\n    return d",
+        before="import matplotlib.pyplot as plt, seaborn as sns\nfrom IPython.display import clear_output",
+    ),
     "a global that a later cell reuses": solution(
         2, DB, "LOG.append(1); db = sum((A - Y)[0]) / m", before="LOG = []", after="LOG = np.squeeze(LOG)\nsum = 0"
     ),

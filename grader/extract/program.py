@@ -20,6 +20,7 @@ from grader.extract.files import Files
 from grader.extract.parse import UNPARSABLE, Broken
 from grader.extract.resolve import Resolver, accepts, is_variable
 from grader.extract.script import STAR, Function, Import, Script, Statement
+from grader.sandbox.comforts import FOR_SHOW
 from grader.sandbox.messages import Limits, Open, Signature, Step
 from grader.sandbox.runner import MAIN
 from grader.sandbox.watching import CELL_PREFIX
@@ -78,7 +79,8 @@ class Program:
             Step(p.module, marshal.dumps(p.code), [] if is_variable(p.statement) else [*p.statement.names])
             for p in self.parts
         ]
-        imports = [name for name in sorted(self.imports) if _NEVER_PRELOADED.isdisjoint(name.split("."))]
+        real = (name for name in sorted(self.imports) if name.partition(".")[0] not in FOR_SHOW)
+        imports = [name for name in real if _NEVER_PRELOADED.isdisjoint(name.split("."))]
         return Open(steps, imports, limits)
 
     def needed(self, names: Collection[str], without: Collection[str] = (), early: bool = False) -> set[Part]:
@@ -177,8 +179,9 @@ class Program:
         return self._parts[module, statement]
 
     def _link(self, part: Part) -> None:
-        statement, node = part.statement, part.statement.node
-        if isinstance(node, Broken):
+        resolver = self._resolver(part.script)
+        statement = part.statement = resolver.without_data_defaults(part.statement)
+        if isinstance(node := statement.node, Broken):
             part.broken = node
             # A lent helper is called as the student's own is, so a broken function's first line still matters.
             if header := re.match(r"def [^:#\n]{1,500}\)", statement.text):
@@ -190,7 +193,7 @@ class Program:
         except UNPARSABLE as error:
             part.broken = Broken.by(error, statement.names[0], statement.span[0], statement.span[-1])
             return
-        resolver, (now, later) = self._resolver(part.script), statement.reads
+        now, later = statement.reads
         for name in sorted(now | later | {*statement.names[: statement.adds]} - {STAR}):
             before, last = resolver.before(name, statement), resolver.last(name)
             if name in statement.names and name not in later:  # It builds on the binding before it, if there is one.

@@ -6,6 +6,8 @@ from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from grader.extract.parse import Broken
 from grader.extract.script import Definition, Function, Import, Script, Statement, names_in
 from grader.sandbox.messages import Signature
@@ -26,6 +28,18 @@ class Resolver:
         candidates = self._candidates(name)
         index = bisect_left(candidates, reader.order, key=lambda statement: statement.order)
         return candidates[index - 1] if index else None
+
+    def without_data_defaults(self, statement: Statement) -> Statement:
+        """`def model(X=train_x)` could not even be defined, since data is not loaded. Its default becomes None."""
+
+        def is_data(default: ast.expr) -> bool:
+            return any(name in self.script.bindings and not self.last(name) for name in names_in(default))
+
+        if not (isinstance(statement.node, Function) and any(map(is_data, statement.node.args.defaults))):
+            return statement
+        node = statement.copy_of_tree()
+        node.args.defaults = [ast.copy_location(ast.Constant(None), d) if is_data(d) else d for d in node.args.defaults]
+        return replace(statement, node=node)
 
     def _candidates(self, name: str) -> list[Statement]:
         if name not in self._known:

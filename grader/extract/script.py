@@ -31,7 +31,7 @@ class Statement(Struct, frozen=True, eq=False, dict=True):
     names: tuple[str, ...]
     order: int = 0
     adds: bool = False  # It changes a name, or may not run, so the binding before it is needed too.
-    runnable: bool = True  # Loops and `with` blocks load data or train, so what they bind is never loaded.
+    runnable: bool = True  # A loop or a `with` block loads data or trains, so it is never run as a whole.
 
     @property
     def span(self) -> range:
@@ -77,6 +77,12 @@ class Statement(Struct, frozen=True, eq=False, dict=True):
         return [] if isinstance(self.node, Broken) else list(ast.walk(self.node))
 
     @cached_property
+    def globals(self) -> list[str]:
+        """The names in its `global` statements."""
+        nodes = self.nodes if "global" in self.text else []
+        return list(dict.fromkeys(name for node in nodes if isinstance(node, ast.Global) for name in node.names))
+
+    @cached_property
     def attributes(self) -> set[str]:
         """Every word after a dot: all that it could want of a module."""
         return set(re.findall(r"\.\s*([^\W\d]\w*)", self.text))
@@ -92,6 +98,12 @@ class Script:
                 self._add(replace(statement, cell=cell, order=len(self.statements)))
 
     def _add(self, statement: Statement) -> None:
+        match statement.node:
+            case ast.Expr(value=ast.Call(func=ast.Name(id=function))):  # Such as `setup()`, which sets some globals.
+                names = [name for definition in self.bindings.get(function, [])[-1:] for name in definition.globals]
+                if not names:
+                    return
+                statement = replace(statement, names=tuple(names))
         self.statements.append(statement)
         for name in statement.names:
             self.bindings[name].append(statement)
@@ -149,6 +161,8 @@ def _statements(cell: Cell, node: ast.stmt | Broken) -> Iterator[Statement]:
         case ast.Expr(value=ast.Call(func=ast.Attribute(value=ast.Name(id=name), attr=method))):
             if method in ("append", "extend", "insert", "update", "add", "setdefault", "add_argument", "set_defaults"):
                 yield Statement(cell, node, (name,), adds=True)
+        case ast.Expr(value=ast.Call(func=ast.Name(id=name))) if name != "print":
+            yield Statement(cell, node, (), adds=True)  # What it binds depends on other cells.
         case ast.If(test=ast.Compare(left=ast.Name(id="__name__"))):
             for inner in node.body:
                 yield from _statements(cell, inner)
@@ -158,7 +172,7 @@ def _statements(cell: Cell, node: ast.stmt | Broken) -> Iterator[Statement]:
             stored = (n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
             yield Statement(cell, node, tuple(dict.fromkeys(stored)), runnable=False)
             for inner in node.body:
-                if isinstance(inner, Definition | Import):
+                if isinstance(inner, Definition | Import) or isinstance(node, ast.With):
                     yield from _statements(cell, inner)
 
 

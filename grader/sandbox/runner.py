@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.sandbox import calling, wire
+from grader.sandbox import calling, comforts, wire
 from grader.sandbox.messages import (
     TAP,
     Borrow,
@@ -37,6 +37,8 @@ def serve(channel: Channel, prepare: Callable[[Open], None]) -> None:
     """`prepare` loads the program's imports, and confines the process, before any student code runs."""
     program = channel.receive()
     prepare(program)
+    comforts.stand_in_for_shows()
+    comforts.make_folders_on_demand()
     sys.argv = ["submission.py"]
     warnings.simplefilter("ignore")
     np.seterr(all="ignore")
@@ -57,13 +59,6 @@ def import_installed(names: list[str]) -> None:
     for name in names:
         with suppress(BaseException):
             import_module(name)
-
-
-class _Shell:
-    """Stands in for IPython in an exported notebook, where each magic has become a call."""
-
-    def __getattr__(self, name: str) -> Callable[..., None]:
-        return lambda *args, **kwargs: None
 
 
 class Loaded:
@@ -110,7 +105,7 @@ class Loaded:
     def _module(self, name: str) -> ModuleType:
         if name not in self.modules:
             module = self.modules[name] = sys.modules[name] = ModuleType(name)
-            vars(module).update(self.proxies, np=np, display=print, get_ipython=_Shell, __file__=f"{name}.py")
+            vars(module).update(self.proxies, np=np, **comforts.notebook_names(), __file__=f"{name}.py")
             package, _, attribute = name.rpartition(".")
             if package:
                 setattr(self._module(package), attribute, module)

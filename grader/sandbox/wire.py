@@ -1,6 +1,7 @@
 """Values as bounded plain data. Whatever bytes a sandbox sends, `decode` gives data or a `WireError`."""
 
 import numbers
+from collections import deque
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,7 +12,7 @@ from msgspec import Struct
 MAX_DEPTH = 16
 _LIST, _TUPLE, _ARRAY, _SCALAR, _OPAQUE = range(5)
 _DTYPES = {np.dtype(code).str: np.dtype(code) for code in "?bhiqBHIQefdFD"}
-_NUMPY, _CONTAINERS = (np.ndarray, np.generic), (dict, tuple, list, str, Mapping)
+_NUMPY, _CONTAINERS = (np.ndarray, np.generic), (dict, tuple, list, str, deque, Mapping)
 _NODE_COST = 32  # Charged for each item, so that a million empty lists use up the budget too.
 
 
@@ -62,7 +63,7 @@ class _Packer:
             self.budget -= len(item)
             return printable(item)
         ancestors += (id(item),)
-        if isinstance(item, (list, tuple)):
+        if isinstance(item, (list, tuple, deque)):
             return [_TUPLE if isinstance(item, tuple) else _LIST, *[self.pack(entry, ancestors) for entry in item]]
         return {printable(str(key)): self.pack(entry, ancestors) for key, entry in item.items()}
 
