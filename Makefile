@@ -24,8 +24,10 @@ $(BIN)/pip:
 
 .venv/.installed: pyproject.toml requirements.lock | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint requirements.lock --editable .
+	$(BIN)/python -m compileall -q grader
 	touch $@
 
 .venv/.installed-dev: pyproject.toml requirements.lock | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint requirements.lock --editable ".[dev]"
+	$(BIN)/python -m compileall -q grader
 	touch $@ .venv/.installed

@@ -21,7 +21,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.classes import lesson, sources
-from benchmarks.timing import GRADER, timed
+from benchmarks.timing import GRADER, compile_grader, timed
 from grader.course.find import STARTER
 from grader.course.load import Course
 from grader.judge.rubric import Exercise
@@ -45,6 +45,7 @@ def main(environments: Path) -> None:
         if not (environments / name).exists():
             _run([sys.executable, "-m", "venv", environments / name])
             _run([environments / name / "bin/pip", "install", requirement, f"numpy=={np.__version__}", "ipykernel"])
+    compile_grader()
     print(f"| Week | Tool | {MANY} notebooks, s | Start-up, s | One more, ms | Full marks |\n|---|---|---|---|---|---|")
     tools: dict[str, Callable[..., tuple[float, list[float]]]] = {
         "grader": _ours,

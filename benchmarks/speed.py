@@ -1,28 +1,30 @@
 """Times each interface on small and large inputs.
 
-    python -m benchmarks.speed [commands] [classes] [scale] [hostile] [cells] [diagnosis]
+    python -m benchmarks.speed [commands] [checks] [classes] [scale] [hostile] [cells] [diagnosis]
 
 With no argument it runs them all, which takes about ten minutes.
 """
 
 import json
 import os
+import random
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.classes import write_class
-from benchmarks.timing import GRADER, Timing, timed
+from benchmarks.classes import lesson, write_class
+from benchmarks.timing import GRADER, Timing, compile_grader, timed
 from grader import grade, sitting
 from grader.course.find import STARTER
 from grader.course.load import Course
 from grader.judge.marking import Verdict
 from grader.sandbox.launch import ForkServer
 from tests.making import cells_of, notebook, solution
-from tests.mistakes import MISTAKES
+from tests.mistakes import DW, MISTAKES
 from tests.test_sandbox import FORBIDDEN, RUNAWAYS, doing
 
 RUN = [GRADER, "run", "--jobs", 2]
@@ -39,8 +41,23 @@ def commands(work: Path) -> None:
     _report("pytest --submission", timed([*pytest, right], work, 5))
     _report("grader publish week2", timed([GRADER, "publish", "week2"], work, 3))
     _report("selfcheck.py", timed([sys.executable, "kits/week2/selfcheck.py", right], work, 5))
+    for name, source in {"right": solution(2), "wrong": solution(2, DW, "dw = X @ (A - Y).T")}.items():
+        (work / f"{name}.py").write_text(source)
+        script = [sys.executable, str(Path(__file__).with_name("kernel.py")), str(work / f"{name}.py")]
+        subprocess.run([*script, "check(propagate)", "check()"], cwd=work / "kits/week2", check=True)
     for name in Course(STARTER).names:
         _report(f"grader validate {name}", timed([GRADER, "validate", name], work))
+
+
+def checks(work: Path) -> None:
+    """Each of the tests' mistakes as a notebook, against an import of NumPy that is timed just before it."""
+    rng, ratios = random.Random(0), []
+    for mistake in MISTAKES.values():
+        (work / "a.ipynb").write_text(notebook(lesson(mistake.source, rng)))
+        scale = timed([sys.executable, "-c", "import numpy"], work, 3).wall
+        ratios.append(timed([GRADER, "check", "a.ipynb"], work, 3).wall / scale)
+    within = f"{sum(ratio <= 4 for ratio in ratios)} of {len(ratios)} within 4"
+    print(f"| check, times NumPy's import | median {statistics.median(ratios):.1f}, {within}, most {max(ratios):.1f} |")
 
 
 def classes(work: Path) -> None:
@@ -127,7 +144,8 @@ def _report(name: str, timing: Timing, count: int = 0) -> None:
 
 
 if __name__ == "__main__":
-    parts: list[Callable[[Path], None]] = [commands, classes, scale, hostile, cells, diagnosis]
+    parts: list[Callable[[Path], None]] = [commands, checks, classes, scale, hostile, cells, diagnosis]
+    compile_grader()
     print("| What | Wall | CPU | CPU each | Largest process |\n|---|---|---|---|---|")
     for part in parts:
         if part.__name__ in sys.argv or len(sys.argv) == 1:

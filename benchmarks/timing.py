@@ -1,5 +1,6 @@
 """Times a command, with all the processes that it starts."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -7,6 +8,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+from grader.sandbox.launch import PACKAGE
 
 GRADER = str(Path(sys.executable).with_name("grader"))
 
@@ -16,6 +19,11 @@ class Timing:
     wall: float
     cpu: float
     megabytes: float  # The peak of the largest single process.
+
+
+def compile_grader() -> None:
+    """As pip does for an installed package. A checkout has no bytecode where PYTHONDONTWRITEBYTECODE is set."""
+    compileall.compile_dir(PACKAGE, quiet=1)
 
 
 def timed(command: Sequence[object], cwd: Path, repeat: int = 1) -> Timing:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -11,7 +12,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.making import ROOT, files_in, grader_command, solution, write_files
+from tests.making import ROOT, files_in, grader_command, results_in, solution, write_files
 from tests.mistakes import MISTAKES, SIGMOID
 
 distributed = pytest.importorskip("distributed")
@@ -25,16 +26,16 @@ def until(condition):
 
 
 class Cluster:
-    def __init__(self, folder, stack):
-        self.folder, self.stack = folder, stack
+    def __init__(self, folder, stack, *options, security=None):
+        self.folder, self.stack, self.options = folder, stack, options
         (folder / "tmp").mkdir()
         self.dask("scheduler", "--port", "0", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", "where.json")
         until(lambda: (folder / "where.json").exists() and (folder / "where.json").read_text().endswith("}"))
         self.address = json.loads((folder / "where.json").read_text())["address"]
-        self.client = stack.enter_context(distributed.Client(self.address))
+        self.client = stack.enter_context(distributed.Client(self.address, security=security))
 
     def dask(self, *arguments, **environment):
-        command = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1", "--no-dashboard"]
+        command = [sys.executable, "-m", "dask", *arguments, *self.options, "--host", "127.0.0.1", "--no-dashboard"]
         environment = os.environ | {"TMPDIR": str(self.folder / "tmp")} | environment
         process = subprocess.Popen(command, cwd=self.folder, env=environment, stderr=subprocess.DEVNULL)
         self.stack.enter_context(process)
@@ -73,6 +74,27 @@ def test_a_cluster_gives_the_local_results_even_if_a_worker_is_killed(cluster, t
     assert run.returncode == 0
     assert files_in(tmp_path / "remote") == files_in(tmp_path / "local")
     assert len([*cluster.folder.glob("tmp/grader-course-*")]) <= 1  # Only the killed worker could not tidy up.
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not installed")
+def test_tls_works_as_the_docs_say_and_keeps_out_a_client_with_no_key(tmp_path):
+    certificate, key = str(tmp_path / "certificate.pem"), str(tmp_path / "key.pem")
+    request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test", "-out", certificate]
+    subprocess.run(["openssl", *request, "-keyout", key], capture_output=True, check=True)
+    names = re.findall(r"export (\w+)=", (ROOT / "docs/cluster.md").read_text())
+    settings = dict(zip(names, [certificate, certificate, key], strict=True))
+    write_files(tmp_path, {"a.py": solution(2)})
+    with ExitStack() as stack:
+        options = ["--tls-ca-file", certificate, "--tls-cert", certificate, "--tls-key", key]
+        security = distributed.Security(tls_ca_file=certificate, tls_client_cert=certificate, tls_client_key=key)
+        cluster = Cluster(tmp_path, stack, *options, security=security)
+        cluster.add_workers(1)
+        call = ["run", "a.py", "--no-cache", "--cluster", cluster.address]
+        refused = grader_command(*call, cwd=tmp_path)
+        assert (refused.returncode, refused.stderr.count("\n")) == (1, 1)
+        assert grader_command(*call, cwd=tmp_path, env=os.environ | settings).returncode == 0
+    assert cluster.address.startswith("tls://")
+    assert results_in(tmp_path / "reports")["a"]["score"] == 100
 
 
 def test_a_worker_with_another_version_is_refused(cluster, tmp_path):

@@ -87,12 +87,12 @@ class ForkServer:
 
     def branch(self) -> "ForkServer":
         """A server for a worker that was forked from this one's owner. It is forked too, so it is ready at once."""
-        branch = copy.copy(self)
+        level, branch = self.level, copy.copy(self)
         branch.process, (branch.control, theirs) = None, socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:
             socket.send_fds(self.control, [b"branch %d" % os.getpid()], [theirs.fileno()])
-        if (level := branch._answer().decode()) != self.level:
-            raise RuntimeError(f"a worker's sandbox is at the level {level}, and not {self.level}")
+        if branch._answer().decode() != level:
+            raise RuntimeError(f"a worker's sandbox could not be set up at the level {level}")
         return branch
 
     def close(self) -> None:
