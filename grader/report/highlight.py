@@ -27,8 +27,9 @@ def highlight(lines: Sequence[str]) -> Iterator[Markup]:
 @lru_cache(maxsize=20_000)
 def _line(line: str, is_string: bool) -> Markup:
     line = visible(line).expandtabs(4)
+    whole = String if is_string else Comment if line.lstrip().startswith("#") else None
     html = []
-    for token, text in [(String, line)] if is_string else _LEXER.get_tokens(line):
+    for token, text in [(whole, line)] if whole else _LEXER.get_tokens(line):
         name = _class_of(token)
         html.append(f'<span class="{name}">{escape(text)}</span>' if name else escape(text))
     return Markup("".join(html))

@@ -6,13 +6,17 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 import jinja2
+import msgspec
+from jinja2.runtime import Macro
 from markupsafe import Markup, escape
 
+from grader.memo import Memo
 from grader.report import charts, overview, text
 from grader.report.highlight import highlight
-from grader.results import Grid, Listing, Result, Results
+from grader.results import Finding, Grid, Listing, Result, Results
 
 SIGNATURE = '<meta name="generator" content="grader">'
+_RENDERED = Memo[str](2**22)
 
 
 def student_page(result: Result, rendered_feedback: str | None = None) -> str:
@@ -58,7 +62,7 @@ def templates() -> jinja2.Environment:
     )
     environment.filters |= {"prose": _prose, "points": text.points, "words": text.status_words, "visible": text.visible}
     environment.globals |= {"highlight": highlight, "lent_note": text.lent_note, "charts": charts}
-    environment.globals |= {"summary": text.summary, "cells": _cells, "numbered": _numbered}
+    environment.globals |= {"summary": text.summary, "cells": _cells, "numbered": _numbered, "once": _once}
     return environment
 
 
@@ -66,6 +70,13 @@ def templates() -> jinja2.Environment:
 def _prose(message: str) -> Markup:
     """Escaped, with `backticks` as code."""
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text.visible(message)))))
+
+
+def _once(macro: Macro, value: object) -> str:
+    """What is right is the same on most pages of a class, so it is rendered only once."""
+    if (rendered := _RENDERED.get(question := (macro.name, msgspec.msgpack.encode(value)))) is None:
+        _RENDERED.put(question, rendered := macro(value), 2 * len(rendered))
+    return rendered
 
 
 # A page has hundreds of cells and of lines. These two loops are several times quicker here than in a template.
@@ -76,7 +87,8 @@ def _cells(grid: Grid) -> Markup:
     return Markup(f"<table>{''.join('<tr><td>' + '<td>'.join(row) for row in rows)}</table>")
 
 
-def _numbered(listing: Listing, marked: list[int]) -> Markup:
+def _numbered(listing: Listing, findings: list[Finding]) -> Markup:
+    marked = [finding.line for finding in findings if (finding.file, finding.cell) == (listing.file, listing.cell)]
     lines = []
     for number, line in enumerate(highlight(listing.lines), listing.first_line):
         tag = "mark" if number in marked else "span"

@@ -1,8 +1,6 @@
 """What learners' code expects of the notebook around it, and that has no bearing on a result."""
 
 import builtins
-import os
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -57,17 +55,15 @@ def stand_in_for_shows() -> None:
     builtins.__import__ = import_
 
 
-def make_folders_on_demand() -> None:
+def made_folder_for(error: BaseException) -> bool:
     """A function may save into a folder that the student has, or that a line which is not loaded makes."""
-
-    def before(event: str, details: tuple[Any, ...]) -> None:
-        if event == "open" and isinstance(details[0], str | Path) and details[2] & os.O_CREAT:
-            folder = Path(details[0]).parent
-            if not folder.anchor and ".." not in folder.parts:
-                with suppress(OSError):
-                    folder.mkdir(parents=True, exist_ok=True)
-
-    sys.addaudithook(before)
+    if isinstance(error, FileNotFoundError) and isinstance(error.filename, str):
+        folder = Path(error.filename).parent
+        if not folder.anchor and ".." not in folder.parts:
+            with suppress(OSError):
+                folder.mkdir(parents=True)
+                return True
+    return False
 
 
 _SHELL = Silent()

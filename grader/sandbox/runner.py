@@ -38,7 +38,6 @@ def serve(channel: Channel, prepare: Callable[[Open], None]) -> None:
     program = channel.receive()
     prepare(program)
     comforts.stand_in_for_shows()
-    comforts.make_folders_on_demand()
     sys.argv = ["submission.py"]
     warnings.simplefilter("ignore")
     np.seterr(all="ignore")
@@ -80,7 +79,7 @@ class Loaded:
         while len(failed := [index for index in waiting if not self._load(program, index)]) < len(waiting):
             waiting = failed
 
-    def call(self, call: Call) -> Outcome:
+    def call(self, call: Call, retries: int = 3) -> Outcome:
         printed = sys.stdout = sys.stderr = Printed()
         tap = Tap(call.plants, self.run.trace)
         setattr(builtins, TAP, tap)
@@ -96,6 +95,8 @@ class Loaded:
             watched = call.arguments if call is self.run.calls[0] else {}
             changed = [name for name, was in watched.items() if wire.encode(arguments[name], 2**20) != was]
         except BaseException as error:
+            if retries and comforts.made_folder_for(error):
+                return self.call(call, retries - 1)
             raised = describe(error)
             cause = self.failures.get(raised.name, raised)
             return Outcome(raised=cause, printed=steady(printed.getvalue()), trace=tap.trace)

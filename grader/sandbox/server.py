@@ -20,6 +20,7 @@ from types import CodeType
 
 from grader.sandbox import runner
 from grader.sandbox.messages import FROM_JUDGE, Channel, Open
+from grader.sandbox.rehearsal import rehearse
 
 
 class Confinement:
@@ -79,6 +80,7 @@ class Confinement:
 
 
 def main(descriptor: str, ceiling: str, *private: str) -> None:
+    rehearse()
     _serve(int(descriptor), ceiling, [Path(path) for path in private], Path(tempfile.gettempdir()))
 
 
