@@ -128,7 +128,12 @@ MISTAKES = {
         says="indentation",
     ),
     "X and Y swapped": two("optimize", "= propagate(w, b, X, Y)", "= propagate(w, b, Y, X)"),
-    "an argument too many": two("optimize", "= propagate(w, b, X, Y)", "= propagate(w, b, X, Y, learning_rate)"),
+    "an argument too many": two(
+        "optimize",
+        "= propagate(w, b, X, Y)",
+        "= propagate(w, b, X, Y, learning_rate)",
+        says="does not fit `propagate`, which takes 4",
+    ),
     "parameters reordered": two(
         "optimize",
         "def optimize(w, b, X, Y",
@@ -267,7 +272,9 @@ MISTAKES = {
         "update_parameters(parameters, grads, 0.01)\n",
         says="rate 1.2 or 0.5",
     ),
-    "an argument too few": three("nn_model", "= compute_cost(A2, Y, parameters)", "= compute_cost(A2, Y)"),
+    "an argument too few": three(
+        "nn_model", "= compute_cost(A2, Y, parameters)", "= compute_cost(A2, Y)", says="is missing 1 required"
+    ),
     "starts from one": three("nn_model", "range(0, num", "range(1, num", says="loop"),
     "ten thousand steps": three("nn_model", "range(0, num_iterations)", "range(10000)"),
     "arguments out of order": three(

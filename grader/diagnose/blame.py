@@ -16,19 +16,19 @@ from grader.diagnose.trace import Trace
 from grader.sandbox.session import Stopped
 
 
-def find_blame(inquiry: Inquiry, trace: Trace | None, wanted: frozenset[str]) -> Blame | None:
+def find_blame(inquiry: Inquiry, trace: Trace | None, wanted: frozenset[str], may_edit: bool = True) -> Blame | None:
     """A line that accounts for some of the `wanted` results."""
     blame, plantable = None, trace if trace and not trace.overflowed else None  # Each run of a long loop is slow.
     with suppress(Stopped):
         blame = blame_by_planting(inquiry, plantable, wanted, long_shots=False) if plantable else None
-        if blame is None:
+        if blame is None and may_edit:
             likely, unlikely = editing.all_edits(inquiry, trace)
             blame = (
                 editing.first_that_mends(inquiry, likely, wanted)
                 or (plantable and blame_by_planting(inquiry, plantable, wanted, long_shots=True))
                 or editing.first_that_mends(inquiry, unlikely, wanted)
             )
-        elif blame.explains != wanted:
+        elif blame and blame.explains != wanted:
             moved = editing.first_that_mends(inquiry, editing.moves(inquiry), wanted, wholly=True)
             other = moved or (plantable and blame_by_planting(inquiry, plantable, wanted, long_shots=True))
             blame = other if other and other.explains > blame.explains else blame

@@ -100,7 +100,7 @@ def _edits(inquiry: Inquiry, statements: list[tuple[Part, ast.stmt]]) -> Iterato
     leaves = [*case.leaves, *leaves_of(case.arguments, ["arguments"])]
     keys = [key for leaf in leaves for key in leaf.path[-1:] if isinstance(key, str)]
     words = {part: Vocabulary.of(inquiry.trees[part], keys) for part in {part for part, _ in statements}}
-    found = [(part, edit) for part, statement in statements for edit in statement_edits(statement, words[part])]
+    found = [(part, edit) for part, node in statements for edit in statement_edits(node, words[part].at(node))]
     yield from sorted(found, key=lambda pair: {"term": 1, "key": 2, "variable": 2}.get(pair[1].kind, 0))
 
 

@@ -2,12 +2,13 @@
 
 import ast
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import combinations
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 Kind = Literal[
     "operator", "term", "transpose", "variable", "number", "key", "comparison", "function", "order", "argument",
@@ -43,14 +44,23 @@ class Vocabulary(Struct, frozen=True):
     counters: Sequence[str]
     variables: Sequence[str]
     keys: Sequence[str]
+    readable: Mapping[str, int]  # Variables, with the line on which each is first set.
 
     @classmethod
     def of(cls, function: ast.AST, keys: Sequence[str] = ()) -> "Vocabulary":
         nodes = list(ast.walk(function))
         parameters = [node.arg for node in nodes if isinstance(node, ast.arg)]
-        stored = [node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
+        stored = [node for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
         counters = [node.target.id for node in nodes if isinstance(node, ast.For) and isinstance(node.target, ast.Name)]
-        return cls(parameters, counters, list(dict.fromkeys(parameters + stored)), list(dict.fromkeys(keys)))
+        first = dict.fromkeys(parameters, 0)
+        for node in stored:
+            first[node.id] = min(node.lineno, first.get(node.id, node.lineno))
+        return cls(parameters, counters, list(first), list(dict.fromkeys(keys)), first)
+
+    def at(self, statement: ast.stmt) -> "Vocabulary":
+        """An edit that reads a variable before it is set can only raise, so it mends nothing."""
+        end = statement.end_lineno or statement.lineno
+        return replace(self, readable={name: line for name, line in self.readable.items() if line <= end})
 
 
 class Edit(Struct, frozen=True):
@@ -143,8 +153,8 @@ def _replacements(node: ast.expr, words: Vocabulary, is_whole: bool) -> Iterator
             others = (other for group in _MIXED_UP if attr in group for other in group if other != attr)
             yield from (("function", _but(node, attr=other)) for other in others)
         case ast.Name(id=name, ctx=ctx) if name in words.variables:
-            spare = ["_"] if isinstance(ctx, ast.Store) else []
-            yield from (("variable", ast.Name(other, ctx)) for other in [*words.variables, *spare] if other != name)
+            names = [*words.variables, "_"] if isinstance(ctx, ast.Store) else words.readable
+            yield from (("variable", ast.Name(other, ctx)) for other in names if other != name)
             if isinstance(ctx, ast.Load):
                 yield "transpose", ast.Attribute(node, "T", ctx)
         case ast.Constant(value=bool(value)):
@@ -161,7 +171,7 @@ def _replacements(node: ast.expr, words: Vocabulary, is_whole: bool) -> Iterator
             yield from _call_replacements(node, words)
     if is_whole and isinstance(node, ast.BinOp | ast.Call):
         yield "operator", ast.UnaryOp(ast.USub(), node)
-        for name in words.variables:
+        for name in words.readable:
             yield from (("term", ast.BinOp(node, op, ast.Name(name, ast.Load()))) for op in (ast.Add(), ast.Div()))
 
 

@@ -43,6 +43,10 @@ def in_plain_words(inquiry: Inquiry, raised: Raised, code: str, callee: str) -> 
     if kind == "SignatureError":
         wanted = ", ".join(inquiry.verdict.exercise.signature.parameters)
         return Explanation("other parameters", f"`{name}` is called as `{name}({wanted})`, but {text}.")
+    misfit = re.match(r"(\w+)\(\) ((?:takes|missing|got) .*argument.*)", text)
+    if kind == "TypeError" and misfit and getattr(inquiry.verdicts.get(misfit[1]), "status", "") == "passed":
+        why = re.sub("^missing", "is missing", misfit[2]).replace("'", "`")
+        return Explanation(f"{misfit[1]} is called wrongly", f"This call does not fit `{misfit[1]}`, which {why}.")
     if kind in ("ModuleNotFoundError", "ImportError"):
         where = "It is not installed where your work is graded, and is not among the files that you handed in."
         return Explanation("an import fails", f"This import fails: {text.partition(' (')[0]}. {where}")

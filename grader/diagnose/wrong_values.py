@@ -26,8 +26,12 @@ def explain_values(inquiry: Inquiry) -> list[Finding]:
     trace, wanted = trace_of(inquiry), inquiry.wrong
     findings: dict[str, Finding] = {}
     repeats: dict[str, list[str]] = {}
+    whole = causes.known_mistake(inquiry, wanted)
+    is_all_known, may_edit = bool(whole and whole[1] == wanted), True
     for _ in range(MAX_LINES):
-        blame = find_blame(inquiry, trace, wanted)
+        blame = find_blame(inquiry, trace, wanted, may_edit)
+        # One known mistake accounts for it all, so any further line is found in the way that the first was.
+        may_edit = not (is_all_known and blame and not blame.hint)
         known = causes.known_mistake(inquiry, blame.explains if blame else wanted)
         names = blame.explains if blame else known[1] if known else wanted
         if findings and not (blame or known):
