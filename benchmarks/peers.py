@@ -80,6 +80,7 @@ def _nbgrader(work: Path, bin: Path, books: list[str], master: str, _: object) -
     for half, share in zip(halves, (books[::2], books[1::2]), strict=True):
         files = {f"submitted/s{number}/hw/hw.ipynb": book for number, book in enumerate(share)}
         config = "c = get_config()\nc.ClearSolutions.enforce_metadata = False\n"
+        config += "c.KernelManager.transport = 'ipc'\n"  # Over TCP, the two halves' kernels may pick the same port.
         files |= {"source/hw/hw.ipynb": master, "source/hw/planar_utils.py": _helper(), "nbgrader_config.py": config}
         _write({half / name: text for name, text in files.items()})
         _run([bin / "nbgrader", "generate_assignment", "hw"], half)
