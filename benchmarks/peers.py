@@ -80,13 +80,16 @@ def _nbgrader(work: Path, bin: Path, books: list[str], master: str, _: object) -
     for half, share in zip(halves, (books[::2], books[1::2]), strict=True):
         files = {f"submitted/s{number}/hw/hw.ipynb": book for number, book in enumerate(share)}
         config = "c = get_config()\nc.ClearSolutions.enforce_metadata = False\n"
-        config += "c.KernelManager.transport = 'ipc'\n"  # Over TCP, the two halves' kernels may pick the same port.
         files |= {"source/hw/hw.ipynb": master, "source/hw/planar_utils.py": _helper(), "nbgrader_config.py": config}
         _write({half / name: text for name, text in files.items()})
         _run([bin / "nbgrader", "generate_assignment", "hw"], half)
 
     def grade(half: Path) -> None:
-        _run([bin / "nbgrader", "autograde", "hw"], half)
+        try:
+            _run([bin / "nbgrader", "autograde", "hw"], half)
+        except SystemExit:  # It loses a kernel now and then. The second call grades only that notebook.
+            print("nbgrader failed on a notebook, and is run again.", file=sys.stderr)
+            _run([bin / "nbgrader", "autograde", "hw"], half)
         _run([bin / "nbgrader", "generate_feedback", "hw"], half)
 
     wall, _ = _on_two_workers(grade, halves)

@@ -93,6 +93,30 @@ HARMLESS = {
         "    clear_output(wait=True); _, ax = plt.subplots(); sns.lineplot(costs, ax=ax).set(title='J')\n    return d",
         before="import matplotlib.pyplot as plt, seaborn as sns\nfrom IPython.display import clear_output",
     ),
+    "settings that a with block adds data to": solution(
+        2, *WITH_EPS, before="C = {'e': 1e-9}\nwith open('a') as f:\n    C['data'] = f.read()\nEPS = C['e']"
+    ),
+    "a setting that may come from a file": solution(
+        2, *WITH_EPS, before="if 0:\n    with open('a') as f:\n        EPS = f.read()\nelse:\n    EPS = 1e-9"
+    ),
+    "a global that an experiment changes": solution(
+        2, *WITH_EPS, before="EPS = 1e-9", after="def tune():\n    global EPS\n    EPS = 1\n    show(X)\ntune()"
+    ),
+    "defaults that only look like data": solution(
+        2,
+        "def sigmoid(z)",
+        "def sigmoid(z, f=lambda x: x, size=len, *, data=x)",
+        SIGMOID,
+        "s = f(1 / (size('a') + np.exp(-z)))",
+        after="for x in range(3): len = sigmoid(x)",
+    ),
+    "a stand-in of its own": solution(
+        2,
+        "range(num_iterations)",
+        "tqdm(num_iterations)",
+        before="try:\n    from tqdm.mine import tqdm\nexcept ImportError:\n    tqdm = range",
+    ),
+    "a widget": solution(2, SIGMOID, f"from ipywidgets import IntProgress; IntProgress().value += 1; {SIGMOID}"),
     "a global that a later cell reuses": solution(
         2, DB, "LOG.append(1); db = sum((A - Y)[0]) / m", before="LOG = []", after="LOG = np.squeeze(LOG)\nsum = 0"
     ),

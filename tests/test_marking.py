@@ -28,6 +28,7 @@ RIGHT = {
     "lists for tuples": solution(2, "return w, b", "return [w, b]", "return grads, cost", "return [grads, cost]"),
     "costs as an array": solution(2, "return params, grads, costs", "return params, grads, np.array(costs)"),
     "costs in a deque": solution(2, "costs = []", "costs = deque()", before="from collections import deque"),
+    "text of its own class": solution(2, '"w": w,\n', '"w": w, "by": Name("a"),\n', before="class Name(str): pass"),
     "extra keys of any kind": solution(2, '"costs": costs,', '"costs": costs, 3: print, "all": np.zeros(10**7),'),
     "prints and warnings": solution(
         2, SIGMOID, "print('é' * 50); warnings.warn('hm'); np.log(0.0)\n    " + SIGMOID, before="import warnings"

@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 
 from grader.extract.files import Files
+from grader.grade import Grader
 from grader.memo import Memo
 from grader.sandbox.launch import ForkServer
 from grader.sandbox.messages import Limits, Open
@@ -65,6 +66,17 @@ def test_each_branch_of_a_fork_server_has_a_scratch_folder_of_its_own(grader):
     assert len({folder.name for folder in folders}) == 3
     assert len({folder.parent for folder in folders}) == 1
     assert not any(folder.exists() for folder in folders)
+
+
+def test_a_worker_gets_a_sandbox_even_if_the_first_server_has_died(rubrics, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    with closing(ForkServer()) as first:
+        level = first.level
+        first.process.terminate()
+        first.process.wait()
+        with Grader(rubrics, first.branch()) as grader:
+            (result,) = grader.grade({"a.py": solution(2).encode()})
+    assert (result.score, result.sandbox) == (100, level)
 
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="there is only one core")

@@ -79,9 +79,9 @@ class Program:
             Step(p.module, marshal.dumps(p.code), [] if is_variable(p.statement) else [*p.statement.names])
             for p in self.parts
         ]
-        real = (name for name in sorted(self.imports) if name.partition(".")[0] not in FOR_SHOW)
-        imports = [name for name in real if _NEVER_PRELOADED.isdisjoint(name.split("."))]
-        return Open(steps, imports, limits)
+        imports = [name for name in sorted(self.imports) if _NEVER_PRELOADED.isdisjoint(name.split("."))]
+        for_show = sorted(FOR_SHOW & {name.partition(".")[0] for name in imports})
+        return Open(steps, imports, limits, [package for package in for_show if not self._has_fallback(package)])
 
     def needed(self, names: Collection[str], without: Collection[str] = (), early: bool = False) -> set[Part]:
         """The parts that calling `names` takes, were the exercises in `without` supplied some other way."""
@@ -122,6 +122,10 @@ class Program:
 
     def cell_named(self, filename: str) -> Cell | None:
         return next((cell for cell, name in self._cell_names.items() if name == filename), None)
+
+    def _has_fallback(self, package: str) -> bool:
+        tries = (node for part in self.parts for node in part.statement.nodes if isinstance(node, ast.Try))
+        return any(isinstance(line, Import) and package in ast.unparse(line) for node in tries for line in node.body)
 
     def _position(self, part: Part) -> tuple[int, str, bool, bool, int]:
         is_star = part.statement.names == (STAR,)
@@ -180,7 +184,7 @@ class Program:
 
     def _link(self, part: Part) -> None:
         resolver = self._resolver(part.script)
-        statement = part.statement = resolver.without_data_defaults(part.statement)
+        statement = part.statement = resolver.with_guarded_defaults(part.statement)
         if isinstance(node := statement.node, Broken):
             part.broken = node
             # A lent helper is called as the student's own is, so a broken function's first line still matters.

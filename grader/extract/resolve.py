@@ -5,11 +5,13 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from typing import Any
 
 from msgspec.structs import replace
 
 from grader.extract.parse import Broken
 from grader.extract.script import Definition, Function, Import, Script, Statement, names_in
+from grader.sandbox.comforts import OR_NONE
 from grader.sandbox.messages import Signature
 
 _LOADS_DATA = re.compile(r"(load|read|fetch)(_\w+)?|open|input|File|imread|loadtxt|loadmat|genfromtxt|fromfile|fit")
@@ -29,17 +31,25 @@ class Resolver:
         index = bisect_left(candidates, reader.order, key=lambda statement: statement.order)
         return candidates[index - 1] if index else None
 
-    def without_data_defaults(self, statement: Statement) -> Statement:
-        """`def model(X=train_x)` could not even be defined, since data is not loaded. Its default becomes None."""
+    def with_guarded_defaults(self, statement: Statement) -> Statement:
+        """`def model(X=train_x)` could not even be defined, since data is not loaded. Such a default becomes None."""
 
-        def is_data(default: ast.expr) -> bool:
-            return any(name in self.script.bindings and not self.last(name) for name in names_in(default))
+        def may_read_data(default: ast.expr | None) -> bool:
+            names = names_in(default) if default else ()
+            return any(name in self.script.bindings and not self.last(name) for name in names)
 
-        if not (isinstance(statement.node, Function) and any(map(is_data, statement.node.args.defaults))):
+        def guarded(default: Any) -> Any:
+            later = ast.Lambda(ast.arguments([], [], None, [], [], None, []), default)
+            call = ast.Call(ast.Name(OR_NONE, ast.Load()), [later], [])
+            return ast.fix_missing_locations(ast.copy_location(call, default))
+
+        node = statement.node
+        if not (isinstance(node, Function) and any(map(may_read_data, [*node.args.defaults, *node.args.kw_defaults]))):
             return statement
-        node = statement.copy_of_tree()
-        node.args.defaults = [ast.copy_location(ast.Constant(None), d) if is_data(d) else d for d in node.args.defaults]
-        return replace(statement, node=node)
+        copy = statement.copy_of_tree()
+        for defaults in (copy.args.defaults, copy.args.kw_defaults):
+            defaults[:] = [guarded(default) if may_read_data(default) else default for default in defaults]
+        return replace(statement, node=copy)
 
     def _candidates(self, name: str) -> list[Statement]:
         if name not in self._known:
@@ -51,6 +61,7 @@ class Resolver:
             # `plt.rcParams[...] = ...` and the like set up the notebook, where `np.float = float` mends old code.
             bindings = [s for s in bindings if not (s.adds and isinstance(s.node, ast.Assign | ast.Expr))]
         bindings = [s for s in bindings if not is_variable(s) or s not in self._data]
+        bindings = [statement for statement in bindings if not statement.last_resort] or bindings
         if any(_defines_function(statement) for statement in bindings):
             bindings = [s for s in bindings if not is_variable(s) or s.adds or self._holds_function(s)]
             if name in self.graded:
@@ -95,7 +106,7 @@ class Resolver:
             loads = any(name in unsafe_calls or _LOADS_DATA.fullmatch(name) for name in _called(statement))
             if loads or names & data_names or not statement.runnable:
                 data.add(statement)
-                data_names.update(name for name in statement.names if name not in functions)
+                data_names.update(n for n in statement.names if n not in functions and not statement.last_resort)
             elif not statement.adds:
                 data_names.difference_update(statement.names)
         return data

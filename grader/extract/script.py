@@ -32,6 +32,7 @@ class Statement(Struct, frozen=True, eq=False, dict=True):
     order: int = 0
     adds: bool = False  # It changes a name, or may not run, so the binding before it is needed too.
     runnable: bool = True  # A loop or a `with` block loads data or trains, so it is never run as a whole.
+    last_resort: bool = False  # From such a block, or a call like `setup()`. Any other binding comes first.
 
     @property
     def span(self) -> range:
@@ -162,7 +163,7 @@ def _statements(cell: Cell, node: ast.stmt | Broken) -> Iterator[Statement]:
             if method in ("append", "extend", "insert", "update", "add", "setdefault", "add_argument", "set_defaults"):
                 yield Statement(cell, node, (name,), adds=True)
         case ast.Expr(value=ast.Call(func=ast.Name(id=name))) if name != "print":
-            yield Statement(cell, node, (), adds=True)  # What it binds depends on other cells.
+            yield Statement(cell, node, (), adds=True, last_resort=True)  # What it binds depends on other cells.
         case ast.If(test=ast.Compare(left=ast.Name(id="__name__"))):
             for inner in node.body:
                 yield from _statements(cell, inner)
@@ -172,8 +173,10 @@ def _statements(cell: Cell, node: ast.stmt | Broken) -> Iterator[Statement]:
             stored = (n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
             yield Statement(cell, node, tuple(dict.fromkeys(stored)), runnable=False)
             for inner in node.body:
-                if isinstance(inner, Definition | Import) or isinstance(node, ast.With):
+                if isinstance(inner, Definition | Import):
                     yield from _statements(cell, inner)
+                elif isinstance(node, ast.With):
+                    yield from (replace(statement, last_resort=True) for statement in _statements(cell, inner))
 
 
 def _are_apart(targets: list[ast.expr], values: list[ast.expr]) -> bool:
@@ -212,7 +215,7 @@ def _conditional(cell: Cell, node: ast.If | ast.Try) -> Iterator[Statement]:
     for holder, field in branches:
         for inner in getattr(holder, field, []):
             for statement in _statements(cell, inner):
-                if statement.runnable and isinstance(statement.node, ast.stmt):
+                if statement.runnable and not statement.last_resort and isinstance(statement.node, ast.stmt):
                     for name in statement.names:
                         kept[name][holder, field].append(statement.node)
     for name, parts in kept.items():

@@ -1,13 +1,15 @@
 """What learners' code expects of the notebook around it, and that has no bearing on a result."""
 
 import builtins
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
-# They only show things. Standing in for them always, installed or not, gives the same mark on every machine.
+# They only show things, so code that uses one is right whether or not it is installed.
 FOR_SHOW = {"IPython", "ipywidgets", "loguru", "seaborn", "tqdm"}
+OR_NONE = "__or_none__"  # Evaluates a parameter's default, which may read data that is not loaded.
+_COUNTERS: dict[str, Any] = {"trange": range, "tnrange": range, "ProgressBar": range, "tenumerate": enumerate}
 
 
 class Silent:
@@ -18,19 +20,28 @@ class Silent:
 
     def __getattr__(self, name: str) -> Any:
         if name == "__all__":
-            return ["clear_output", "tqdm", "trange"]
+            return ["clear_output", "HTML", "Image", "Markdown", "tqdm", "tqdm_notebook", *_COUNTERS]
         if name.startswith("__"):
             raise AttributeError(name)
         return Silent(name)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if self._name in ("trange", "tnrange"):
-            return Silent(items=range(*args))
+        if self._name in _COUNTERS:
+            return Silent(items=_COUNTERS[self._name](*args))
         first = args[0] if args else kwargs.get("iterable", ())
         return first if callable(first) else Silent(items=first)
 
     def __iter__(self) -> Iterator[Any]:
         yield from self._items
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __add__(self, _: object) -> Self:
+        return self
 
     def __enter__(self) -> Self:
         return self
@@ -39,18 +50,17 @@ class Silent:
         pass
 
 
-def notebook_names() -> dict[str, Any]:
-    """The names that a notebook has without an import. In an exported one, each magic is a call of `get_ipython`."""
-    return {"display": print, "get_ipython": _SHELL}
-
-
-def stand_in_for_shows() -> None:
-    """Only for the student's own imports: an installed package may need the real one."""
+def stand_in_for(packages: Collection[str]) -> None:
+    """Only in the student's own imports: an installed package may be asking whether the real one is there."""
     real = builtins.__import__
 
     def import_(name: str, globals: Any = None, *args: Any, **kwargs: Any) -> Any:
-        is_own = bool(globals) and globals.get("get_ipython") is _SHELL
-        return Silent() if is_own and name.partition(".")[0] in FOR_SHOW else real(name, globals, *args, **kwargs)
+        try:
+            return real(name, globals, *args, **kwargs)
+        except ImportError:
+            if name.partition(".")[0] in packages and OR_NONE in (globals or ()):
+                return Silent()
+            raise
 
     builtins.__import__ = import_
 
@@ -66,4 +76,11 @@ def made_folder_for(error: BaseException) -> bool:
     return False
 
 
-_SHELL = Silent()
+def _or_none(default: Callable[[], object]) -> object:
+    with suppress(NameError):
+        return default()
+    return None
+
+
+# What each of the student's modules starts with. In an exported notebook, each magic is a call of `get_ipython`.
+NAMES = {"display": print, "get_ipython": Silent(), OR_NONE: _or_none}

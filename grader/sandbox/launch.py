@@ -49,7 +49,7 @@ class ForkServer:
     """`level` is "landlock", "seccomp" or, where nothing can be confined, "none". GRADER_SANDBOX can lower it."""
 
     def __init__(self, private: Sequence[Path] = ()) -> None:
-        self.process, self.is_running = None, False
+        self.private, self.process, self.is_running = private, None, False
         ceiling = os.environ.get("GRADER_SANDBOX", "landlock")
         if sys.platform == "linux" and ceiling != "none":
             self.control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
@@ -89,9 +89,15 @@ class ForkServer:
         """A server for a worker that was forked from this one's owner. It is forked too, so it is ready at once."""
         level, branch = self.level, copy.copy(self)
         branch.process, (branch.control, theirs) = None, socket.socketpair(type=socket.SOCK_SEQPACKET)
-        with theirs:
-            socket.send_fds(self.control, [b"branch %d" % os.getpid()], [theirs.fileno()])
-        if branch._answer().decode() != level:
+        try:
+            with theirs:
+                socket.send_fds(self.control, [b"branch %d" % os.getpid()], [theirs.fileno()])
+            branch.level = branch._answer().decode()
+        except (OSError, RuntimeError):  # This one was killed, which must not cost the rest of the batch.
+            branch.close()
+            branch = ForkServer(self.private)
+        if branch.level != level:
+            branch.close()
             raise RuntimeError(f"a worker's sandbox could not be set up at the level {level}")
         return branch
 

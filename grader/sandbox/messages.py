@@ -66,6 +66,7 @@ class Open(Struct, frozen=True, tag=True):
     steps: list[Step]
     imports: list[str]  # Installed modules, loaded before any student code and off its clock.
     limits: Limits
+    optional: list[str] = []  # Packages that get a silent stand-in if they are not installed.
 
 
 class Run(Struct, frozen=True, tag=True):

@@ -37,7 +37,8 @@ def serve(channel: Channel, prepare: Callable[[Open], None]) -> None:
     """`prepare` loads the program's imports, and confines the process, before any student code runs."""
     program = channel.receive()
     prepare(program)
-    comforts.stand_in_for_shows()
+    if program.optional:
+        comforts.stand_in_for(program.optional)
     sys.argv = ["submission.py"]
     warnings.simplefilter("ignore")
     np.seterr(all="ignore")
@@ -106,7 +107,7 @@ class Loaded:
     def _module(self, name: str) -> ModuleType:
         if name not in self.modules:
             module = self.modules[name] = sys.modules[name] = ModuleType(name)
-            vars(module).update(self.proxies, np=np, **comforts.notebook_names(), __file__=f"{name}.py")
+            vars(module).update(self.proxies, np=np, **comforts.NAMES, __file__=f"{name}.py")
             package, _, attribute = name.rpartition(".")
             if package:
                 setattr(self._module(package), attribute, module)

@@ -108,4 +108,4 @@ def _unpack(item: Any, depth: int) -> Any:
 
 def printable(text: str) -> str:
     """`text` without lone surrogates, which UTF-8 cannot hold."""
-    return text if text.isascii() else text.encode(errors="replace").decode()
+    return text if type(text) is str and text.isascii() else text.encode(errors="replace").decode()
