@@ -17,7 +17,7 @@ from grader.cli import cli
 from grader.errors import Refusal
 from grader.grade import Grader
 from tests.downloads import RIGHT, WRONG, as_notebook, entries, own_course, page_of, run_in
-from tests.making import grader_command, solution, write_files
+from tests.making import grader_command, results_in, solution, write_files
 
 SLEEPS = solution(2, "    s = 1.0", "    import time; time.sleep(1000)\n    s = 1.0")
 NAME = "=1+1,[b]<img src=x>\x1b[2J\n::error::a ##[error]b **c**"
@@ -233,3 +233,11 @@ def test_an_annotation_points_at_the_line_of_a_notebooks_json(tmp_path):
     printed = grader_command("run", "class", cwd=tmp_path, env=os.environ | actions).stdout
     (line,) = re.findall(r"^::error .*file=class/a/work.ipynb,line=(\d+)::Cell", printed, re.MULTILINE)
     assert "dw = np.dot" in text.splitlines()[int(line) - 1]
+
+
+@pytest.mark.parametrize(("encoding", "is_doubted"), [("cp1250", True), ("utf-8", False)])
+def test_a_roster_whose_accents_may_be_misread_says_so(tmp_path, encoding, is_doubted):
+    write_files(tmp_path, {"jd.py": solution(2), "class.csv": "Name,Login\nJiří Dvořák,jd\n".encode(encoding)})
+    run = grader_command("run", "jd.py", "--roster", "class.csv", cwd=tmp_path)
+    assert results_in(tmp_path / "reports")["jd"]["score"] == 100
+    assert ("If these names look wrong, save it as UTF-8: Jiøí Dvoøák." in run.stdout) == is_doubted

@@ -64,6 +64,7 @@ def run(
     from grader.intake.submissions import find_submissions
     from grader.report import actions, terminal
     from grader.report.folder import ReportsFolder
+    from grader.report.text import one_line
 
     if not course and root != Path.cwd().resolve() and Path(MARKS_FILE).exists():
         raise Refusal(f"{MARKS_FILE} counts only at the top of your own course. Name that with --course.")
@@ -97,6 +98,8 @@ def run(
         terminal.show_class(console, results, stored)
     if kept := sum(r.status != "missing" and key(r) not in graded for r in stored.submissions):
         console.print(f"{kept} of these are kept from earlier runs.")
+    if listed and (doubt := listed.doubt()):
+        console.print(one_line(doubt), style="yellow", soft_wrap=True)
     console.print(f"Reports: {out / 'index.html'}", soft_wrap=True)
     if faults := sum(result.status == "error" for result in results):
         raise Refusal(f"The grader itself failed on {faults} of the submissions. They have no mark.")

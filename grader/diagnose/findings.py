@@ -27,6 +27,9 @@ def diagnose(bench: Bench, verdict: Verdict, verdicts: Mapping[str, Verdict]) ->
         return _on_loops(verdict)
     if plain := unrun.placeholder_left(program, name) or unrun.parameters_reordered(program, name):
         return [plain]
+    wrong = [helper for helper in verdict.exercise.helpers if verdicts[helper].status != "passed"]
+    if wrong and bench.rubric.reference_source is None:  # A kit has none to lend, so this failure says nothing.
+        return [Finding(f"`{name}` is not right, but mend `{wrong[0]}` first.", "a helper is wrong")]
     inquiry = Inquiry(bench, verdict, failure, verdicts)
     if not inquiry.parts:  # The function is only imported, so there is no line to look at.
         raised = failure.outcome.raised

@@ -32,7 +32,7 @@ class Resolver:
         return candidates[index - 1] if index else None
 
     def with_guarded_defaults(self, statement: Statement) -> Statement:
-        """`def model(X=train_x)` could not even be defined, since data is not loaded. Such a default becomes None."""
+        """`def f(X=train_x)` could not even be defined, since data is not loaded. Such a default becomes None."""
 
         def may_read_data(default: ast.expr | None) -> bool:
             names = names_in(default) if default else ()

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from grader.errors import Refusal
 from grader.gradebook.sheet import Sheet, read_sheet, squashed
+from grader.report.text import some
 from grader.results import Person
 
 _NAME = ["fullname", "name", "studentname", "student"]
@@ -27,6 +28,14 @@ class Roster(Struct, frozen=True):
     sheet: Sheet
     lms: str
     people: dict[int, Person]  # By row.
+
+    def doubt(self) -> str:
+        """The same bytes spell other letters in Central Europe, and only a person can tell which are meant."""
+        accented = [person.name for person in self.people.values() if not person.name.isascii()]
+        if not accented or self.sheet.encoding != "cp1252":
+            return ""
+        advice = f"If these names look wrong, save it as UTF-8: {some(accented)}."
+        return f"{self.sheet.path} was read as Windows-1252. {advice}"
 
     def moodle_times(self) -> dict[str, tuple[datetime | None, bool]]:
         """For each participant, the time of handing in and whether Moodle calls it late. In English only."""
