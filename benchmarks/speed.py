@@ -106,7 +106,8 @@ def hostile(work: Path) -> None:
 def cells(work: Path) -> None:
     filler = ["%matplotlib inline\nx = np.arange(9)\nprint(x)", "def f(x):\n    return (x", "print 'old'\ny = x + 1"]
     for count in (60, 600, 6000):
-        (work / "a.ipynb").write_text(notebook(filler * (count // 3) + cells_of(solution(2))))
+        distinct = [f"{filler[number % 3]}  # {number}" for number in range(count)]  # Equal cells are parsed only once.
+        (work / "a.ipynb").write_text(notebook(distinct + cells_of(solution(2))))
         _report(f"check, {count} cells", timed([GRADER, "check", "a.ipynb"], work, 5))
 
 
