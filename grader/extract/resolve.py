@@ -1,6 +1,7 @@
 """Which of a file's statements give a name its value, leaving out those that load data or train."""
 
 import ast
+import copy
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
@@ -39,17 +40,19 @@ class Resolver:
             return any(name in self.script.bindings and not self.last(name) for name in names)
 
         def guarded(default: Any) -> Any:
-            later = ast.Lambda(ast.arguments([], [], None, [], [], None, []), default)
-            call = ast.Call(ast.Name(OR_NONE, ast.Load()), [later], [])
-            return ast.fix_missing_locations(ast.copy_location(call, default))
+            if not may_read_data(default):
+                return default
+            call: Any = ast.parse(f"{OR_NONE}(lambda: 0)", mode="eval").body
+            ast.increment_lineno(call, default.lineno - 1).args[0].body = default
+            return call
 
         node = statement.node
         if not (isinstance(node, Function) and any(map(may_read_data, [*node.args.defaults, *node.args.kw_defaults]))):
             return statement
-        copy = statement.copy_of_tree()
-        for defaults in (copy.args.defaults, copy.args.kw_defaults):
-            defaults[:] = [guarded(default) if may_read_data(default) else default for default in defaults]
-        return replace(statement, node=copy)
+        node = copy.copy(node)
+        args = node.args = copy.copy(node.args)
+        args.defaults, args.kw_defaults = [*map(guarded, args.defaults)], [*map(guarded, args.kw_defaults)]
+        return replace(statement, node=node)
 
     def _candidates(self, name: str) -> list[Statement]:
         if name not in self._known:

@@ -77,11 +77,11 @@ class Statement(Struct, frozen=True, eq=False, dict=True):
     def nodes(self) -> list[ast.AST]:
         return [] if isinstance(self.node, Broken) else list(ast.walk(self.node))
 
-    @cached_property
-    def globals(self) -> list[str]:
+    @property
+    def globals(self) -> tuple[str, ...]:
         """The names in its `global` statements."""
         nodes = self.nodes if "global" in self.text else []
-        return list(dict.fromkeys(name for node in nodes if isinstance(node, ast.Global) for name in node.names))
+        return tuple(dict.fromkeys(name for node in nodes if isinstance(node, ast.Global) for name in node.names))
 
     @cached_property
     def attributes(self) -> set[str]:
@@ -94,6 +94,7 @@ class Script:
         self.file, self.cells = file, cells
         self.statements: list[Statement] = []
         self.bindings: dict[str, list[Statement]] = defaultdict(list)
+        self._uncalled: dict[str, Statement] = {}
         for cell in cells:
             for statement in _statements_in(cell) if cell.is_code else []:
                 self._add(replace(statement, cell=cell, order=len(self.statements)))
@@ -101,10 +102,12 @@ class Script:
     def _add(self, statement: Statement) -> None:
         match statement.node:
             case ast.Expr(value=ast.Call(func=ast.Name(id=function))):  # Such as `setup()`, which sets some globals.
-                names = [name for definition in self.bindings.get(function, [])[-1:] for name in definition.globals]
-                if not names:
+                called = self._uncalled.pop(function, None)
+                if not (called and (names := called.globals)):
                     return
-                statement = replace(statement, names=tuple(names))
+                statement = replace(statement, names=names)
+            case ast.FunctionDef(name=function):
+                self._uncalled[function] = statement
         self.statements.append(statement)
         for name in statement.names:
             self.bindings[name].append(statement)
@@ -175,7 +178,7 @@ def _statements(cell: Cell, node: ast.stmt | Broken) -> Iterator[Statement]:
             for inner in node.body:
                 if isinstance(inner, Definition | Import):
                     yield from _statements(cell, inner)
-                elif isinstance(node, ast.With):
+                elif isinstance(node, ast.With) and isinstance(inner, ast.Assign | ast.AnnAssign):
                     yield from (replace(statement, last_resort=True) for statement in _statements(cell, inner))
 
 

@@ -4,7 +4,7 @@ import ctypes
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 
 def cores() -> int:
@@ -21,9 +21,9 @@ def keep_to_core(number: int) -> None:
 def sharing_this_core(pid: int) -> Iterator[None]:
     """The kernel chose this core, so judges that run side by side are likely to be on different ones."""
     allowed, here = os.sched_getaffinity(0), [ctypes.CDLL(None).sched_getcpu()]
-    os.sched_setaffinity(pid, here)
-    os.sched_setaffinity(0, here)
-    try:
+    with ExitStack() as afterwards:
+        with suppress(OSError, ValueError):  # Some containers forbid it, and it only saves time.
+            os.sched_setaffinity(pid, here)
+            os.sched_setaffinity(0, here)
+            afterwards.callback(os.sched_setaffinity, 0, allowed)
         yield
-    finally:
-        os.sched_setaffinity(0, allowed)
