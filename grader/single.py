@@ -7,23 +7,21 @@ from typing import TYPE_CHECKING
 
 from grader.errors import Unreadable
 from grader.sandbox.cores import sharing_this_core
-from grader.sandbox.launch import Child, ForkServer, Unconfined
+from grader.sandbox.launch import BestAvailable, Child, Unconfined
 
 if TYPE_CHECKING:
     from grader.results import Result
 
 
-class _ForOwnWork(ForkServer):
-    """On a system with no sandbox the code runs unconfined."""
+class _OnOneCore(BestAvailable):
+    """It starts up on another core than its judge, and joins it for the first child."""
 
     def __init__(self, private: Sequence[Path]) -> None:
         super().__init__(private)
         self.shared_core: ExitStack | None = None
 
     def start(self) -> Child:
-        if self.level == "none":
-            return Unconfined().start()
-        if self.process and not self.shared_core:  # Not before: it was starting up on another.
+        if self.level != "none" and self.process and not self.shared_core:
             self.shared_core = ExitStack()
             self.shared_core.enter_context(sharing_this_core(self.process.pid))
         return super().start()
@@ -38,7 +36,7 @@ def grade_path(
     path: Path, assignment: str | None, course: Path | None, *, full: bool = False, trust: bool = False
 ) -> list["Result"]:
     # The sandbox starts up on another core while the rest is imported.
-    with closing(Unconfined() if trust else _ForOwnWork([course] if course else [])) as sandbox:
+    with closing(Unconfined() if trust else _OnOneCore([course] if course else [])) as sandbox:
         from msgspec.structs import replace
 
         from grader.course.find import find_course

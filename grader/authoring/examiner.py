@@ -19,7 +19,7 @@ from grader.judge.lender import ReferenceLender
 from grader.judge.marking import Verdict, mark_hidden, mark_public
 from grader.judge.rubric import Case, Rubric
 from grader.results import ExerciseResult
-from grader.sandbox.launch import Unconfined, open_sandbox
+from grader.sandbox.launch import BestAvailable
 from grader.sandbox.session import Session
 
 
@@ -128,11 +128,7 @@ class Examiner:
 @contextmanager
 def examining(course: Course, rubrics: list[Rubric]) -> Iterator[Callable[[Subject], list[Remark] | Refusal]]:
     """Everything that runs here is the course's own code, so a system with no sandbox will do."""
-    sandbox = open_sandbox(False, [course.root])
-    if sandbox.level == "none":
-        sandbox.close()
-        sandbox = Unconfined()
-    with Grader({}, sandbox) as grader:
+    with Grader({}, BestAvailable([course.root])) as grader:
         examiner = Examiner(course, rubrics, grader)
         try:
             yield examiner.examine

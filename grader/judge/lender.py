@@ -22,6 +22,6 @@ class ReferenceLender:
             signature = self.rubric.exercises[borrow.name].signature
             run = Run(self.steps[borrow.name], signature, [Call(borrow.arguments)], is_reference=True)
             answer = self.session.run(run)
-            asked = sum(len(name) + len(value) + 100 for name, value in borrow.arguments.items())
-            self.answers.put(question, answer, asked + len(answer.outcomes[0].value))
+            asked = sum(len(name) + len(value) for name, value in borrow.arguments.items())
+            self.answers.put(question, answer, 400 + asked + len(answer.outcomes[0].value))
         return answer

@@ -144,6 +144,13 @@ class Unconfined:
         """Nothing outlives a child."""
 
 
+class BestAvailable(ForkServer):
+    """For one's own code, which runs unconfined on a system with no sandbox."""
+
+    def start(self) -> Child:
+        return Unconfined().start() if self.level == "none" else super().start()
+
+
 def open_sandbox(trust: bool, private: Sequence[Path]) -> Sandbox:
     return Unconfined() if trust else ForkServer(private)
 
