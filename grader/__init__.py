@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from grader.results import Table as Table
     from grader.sandbox.messages import Limits as Limits
 
+DISTRIBUTION = "numerical-grader"  # The name that pip knows. "grader" on PyPI is another project.
+
 # Imported on first use: `grader --help` and the sandbox must not load the judge.
 _HOMES = {
     "Assignment": "course.assignment",

@@ -7,6 +7,7 @@ import sys
 
 import click
 
+from grader import DISTRIBUTION
 from grader.commands.check import check
 from grader.commands.export import export
 from grader.commands.init import init
@@ -21,7 +22,7 @@ from grader.errors import Refusal
     commands=[run, check, init, new, validate, publish, export],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-@click.version_option(package_name="grader")
+@click.version_option(package_name=DISTRIBUTION)
 def cli() -> None:
     """Grade NumPy course assignments."""
 

@@ -7,9 +7,18 @@ from msgspec import Struct
 
 FORMAT = 1
 
-Status = Literal["graded", "unreadable", "unrecognised", "missing", "error"]
+Status = Literal["graded", "held", "unreadable", "unrecognised", "missing", "error"]
 ExerciseStatus = Literal[
-    "passed", "failed", "missing", "not_attempted", "syntax_error", "raised", "out_of_time", "out_of_memory", "crashed"
+    "passed",
+    "failed",
+    "missing",
+    "not_attempted",
+    "syntax_error",
+    "raised",
+    "out_of_time",
+    "out_of_memory",
+    "crashed",
+    "held",
 ]
 
 

@@ -7,7 +7,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from grader.authoring.wheel import own_wheel
-from grader.course.find import STARTER, course_files, remember
+from grader.course.files import course_files
+from grader.course.find import STARTER, remember
 from grader.course.load import ASSIGNMENT_FILE, SECRET_FILE
 from grader.errors import Refusal
 

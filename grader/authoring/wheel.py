@@ -6,15 +6,17 @@ from base64 import urlsafe_b64encode
 from hashlib import sha256
 from importlib.metadata import distribution
 
-from grader.course.find import engine_files
+from grader import DISTRIBUTION
+from grader.course.files import engine_files
 
 _TAGS = b"Wheel-Version: 1.0\nGenerator: grader\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 
 def own_wheel() -> tuple[str, bytes]:
     """Its file's name, and its content."""
-    installed = distribution("grader")
-    stem, info = f"grader-{installed.version}", f"grader-{installed.version}.dist-info"
+    installed = distribution(DISTRIBUTION)
+    stem = f"{DISTRIBUTION.replace('-', '_')}-{installed.version}"
+    info = f"{stem}.dist-info"
     files = engine_files()
     files |= {f"{info}/{name}": (installed.read_text(name) or "").encode() for name in ("METADATA", "entry_points.txt")}
     files[f"{info}/WHEEL"] = _TAGS

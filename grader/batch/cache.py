@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Struct
 
 from grader.atomic import write_atomically
-from grader.course.find import course_files
+from grader.course.files import course_files
 from grader.results import Result
 from grader.sandbox.launch import PACKAGE, installed_folders
 

@@ -19,9 +19,10 @@ from distributed import Client, WorkerPlugin, get_worker
 from msgspec import Struct
 from msgspec.structs import replace
 
+from grader import DISTRIBUTION
 from grader.batch.cache import grader_digest, installed_digest
 from grader.batch.desk import Desk, Options, local_grading
-from grader.course.find import course_files
+from grader.course.files import course_files
 from grader.errors import Refusal
 from grader.intake.records import Submission
 from grader.results import Result
@@ -141,7 +142,7 @@ def _setup_here(trust: bool) -> Setup:
 
 
 def _versions() -> dict[str, str]:
-    grader = f"{version('grader')} ({grader_digest()[:8]})"
+    grader = f"{version(DISTRIBUTION)} ({grader_digest()[:8]})"
     return {"the grader": grader, "Python": "{}.{}".format(*sys.version_info), "NumPy": version("numpy")}
 
 

@@ -1,11 +1,11 @@
 """Which course to use. A course is code, so one that merely lies in the current folder is not run unasked."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
 
 from grader.atomic import write_atomically
+from grader.course.files import course_files
 from grader.errors import Refusal
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -35,21 +35,6 @@ def find_course(named: Path | None) -> Path:
 
 def is_course(folder: Path) -> bool:
     return (folder / "assignments").is_dir() and (folder / "reference").is_dir()
-
-
-def course_files(root: Path) -> Iterator[Path]:
-    """Every file that can decide a mark, relative to `root`."""
-    for path in sorted([*root.glob("assignments/**/*"), *root.glob("reference/**/*"), *root.glob("secret.txt")]):
-        relative = path.relative_to(root)
-        if path.is_file() and not any(part == "__pycache__" or part.startswith(".") for part in relative.parts):
-            yield relative
-
-
-def engine_files() -> dict[str, bytes]:
-    """This package without the starter course, by path from the folder that holds it."""
-    inside = sorted(path.relative_to(_PACKAGE) for path in _PACKAGE.rglob("*") if path.is_file())
-    engine = (path for path in inside if {"starter", "__pycache__"}.isdisjoint(path.parts))
-    return {f"grader/{path.as_posix()}": (_PACKAGE / path).read_bytes() for path in engine}
 
 
 def remember(root: Path) -> None:

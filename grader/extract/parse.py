@@ -36,6 +36,7 @@ class Broken(Struct, frozen=True):
     last_line: int
     line: int
     reason: str
+    needs_newer_python: bool = False  # They are valid in a later Python than this one.
 
     @classmethod
     def by(cls, error: Exception, name: str | None, first_line: int, last_line: int, offset: int = 0) -> "Broken":

@@ -6,7 +6,8 @@ from importlib.metadata import requires
 from pathlib import Path
 from typing import Any
 
-from grader.course.find import course_files, engine_files
+from grader import DISTRIBUTION
+from grader.course.files import course_files, engine_files
 from grader.course.load import Course
 from grader.errors import Unreadable
 from grader.grade import Grader
@@ -21,7 +22,7 @@ def make_autograder(course: Course, name: str) -> bytes:
     """It holds this very grader and the whole course, the secret too, so that its marks are `grader run`'s."""
     files = engine_files()
     files |= {f"course/{path.as_posix()}": (course.root / path).read_bytes() for path in course_files(course.root)}
-    needed = [requirement for requirement in requires("grader") or [] if "extra ==" not in requirement]
+    needed = [requirement for requirement in requires(DISTRIBUTION) or [] if "extra ==" not in requirement]
     extra = course.folder(name) / "requirements.txt"
     files["requirements.txt"] = "\n".join([*needed, ""]).encode() + (extra.read_bytes() if extra.exists() else b"")
     return zipped(files | {script: filled_in(script, name=name) for script in ("setup.sh", "run_autograder")})
