@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 
-import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.extract.cells import Cell
 from grader.extract.stubs import is_stub
+from grader.judge.attempts import is_untouched
 from grader.judge.bench import Bench, Setup, Trial
 from grader.judge.loops import loop_over_examples
 from grader.judge.rubric import Exercise
@@ -25,7 +25,6 @@ _STATUS_OF_STOP: dict[str, ExerciseStatus] = {
 }
 _STATUS_OF_ERROR: dict[str, ExerciseStatus] = {"MemoryError": "out_of_memory", "SystemExit": "crashed"}
 _HARMLESS = ("passed", "missing", "not_attempted", "syntax_error")
-_UNWRITTEN = ("NameError", "UnboundLocalError", "NotImplementedError", "AssertionError")
 
 
 class Verdict(Struct, frozen=True):
@@ -119,22 +118,13 @@ def _mark_public(bench: Bench, exercise: Exercise, verdicts: Mapping[str, Verdic
     if verdict.failure is None:
         return _with_vectorisation(bench, verdict)
     raised = verdict.failure.outcome.raised
-    if is_stub(definition.statement) and _shows_a_gap(verdict.failure):
+    if is_untouched(definition.statement, verdict.failure):
         return replace(verdict, status="not_attempted", earned=frozenset(), lent=())
     if raised:
         verdict = replace(verdict, status=_STATUS_OF_ERROR.get(raised.kind, "raised"))
         if verdict.status != "raised":
             bench.fatal.add(exercise.name)
     return verdict
-
-
-def _shows_a_gap(trial: Trial) -> bool:
-    """Whether it fails as a stub would. A student may have left the markers empty, and written below them."""
-    if raised := trial.outcome.raised:
-        return raised.kind in _UNWRITTEN or "NoneType" in raised.message
-    if trial.values:
-        return not any(np.any(value) for value in trial.values.values())
-    return " is None" in trial.problems[0].message
 
 
 def _with_vectorisation(bench: Bench, verdict: Verdict) -> Verdict:
