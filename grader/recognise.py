@@ -1,4 +1,4 @@
-"""Which assignment a submission is for, and which of its files to grade."""
+"""Which assignment a submission is for."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -9,7 +9,6 @@ from grader.extract.files import Files
 from grader.extract.program import Program
 from grader.extract.resolve import accepts
 from grader.extract.script import Import
-from grader.extract.stubs import is_stub
 from grader.judge.rubric import Rubric
 
 
@@ -24,18 +23,10 @@ class Candidate(Struct, frozen=True, dict=True):
         own = {name: statement for name, statement in definitions.items() if not isinstance(statement.node, Import)}
         return {name for name, statement in own.items() if accepts(statement, self.rubric.graded[name])}
 
-    @property
-    def rank(self) -> tuple[int, int, bool, int, str]:
-        """Most exercises attempted; then a notebook; then the least deep in folders; then the last by name."""
-        parts = [part for part in self.program.definitions.values() if part]
-        attempted = sum(not is_stub(part.statement) for part in parts)
-        file = self.program.main.file
-        return attempted, len(parts), ".ipynb" in file.lower(), -file.count("/"), file.lower().rpartition(".")[0]
-
 
 def recognise(files: Files, rubrics: Sequence[Rubric]) -> list[Candidate]:
-    """The best file for each assignment that the submission answers."""
-    candidates = [candidate for rubric in rubrics if (candidate := _best_file(files, rubric))]
+    """A program for each assignment that the submission answers."""
+    candidates = [Candidate(rubric, Program(files, None, rubric.graded, rubric.provided)) for rubric in rubrics]
     if len(rubrics) == 1:
         return [candidate for candidate in candidates if any(candidate.program.definitions.values())]
     chosen: list[Candidate] = []
@@ -51,15 +42,3 @@ def _accounts_for(chosen: Candidate, other: Candidate, name: str) -> bool:
     mine, theirs = chosen.program.definitions.get(name), other.program.definitions[name]
     is_shared = bool(mine and theirs and mine.statement is theirs.statement)
     return is_shared or name in chosen.rubric.provided.given.bindings
-
-
-def _best_file(files: Files, rubric: Rubric) -> Candidate | None:
-    words = [*rubric.exercises, "import *"]
-    candidates = [
-        Candidate(rubric, Program(files, file, rubric.graded, rubric.provided))
-        for file, cells in files.cells.items()
-        if any(word in cell.text for cell in cells if cell.is_code for word in words)
-    ]
-    return (
-        max(candidates, key=lambda candidate: candidate.rank) if len(candidates) > 1 else next(iter(candidates), None)
-    )

@@ -216,7 +216,8 @@ def test_each_check_earns_its_part(grade, edit, score, checks):
     ],
 )
 def test_an_untouched_stub_earns_nothing(grade, body):
-    predict = exercise(grade(solution(2, after=f"def predict(w, b, X):\n    {body}")), "predict")
+    source = solution(2, "def predict", "def unused", after=f"def predict(w, b, X):\n    {body}")
+    predict = exercise(grade(source), "predict")
     assert (predict.status, predict.score) == ("not_attempted", 0)
 
 

@@ -12,8 +12,9 @@ from grader.sandbox.messages import Limits
 
 
 def why_missing(program: Program, name: str) -> Finding:
-    if hidden := not_in_code(program.main, name):
-        return hidden
+    for script in program.scripts:
+        if hidden := not_in_code(script, name):
+            return hidden
     if misspelt := program.lookalike(name):
         message = f"There is no `{name}`, but there is a `{misspelt.names[0]}`. The name must match exactly."
         return finding_at(misspelt.cell, misspelt.span[0], message, "the function's name is misspelt")
@@ -21,7 +22,8 @@ def why_missing(program: Program, name: str) -> Finding:
         if isinstance(statement.node, Import):
             message = f"`{name}` is only imported here. The exercise is to write it, in the files that you hand in."
             return finding_at(statement.cell, statement.span[0], message, "only imported")
-    return Finding(f"There is no function called `{name}` in {program.main.file}.", "missing")
+    where = program.main.file if len(program.files.cells) == 1 else "any file that you handed in"
+    return Finding(f"There is no function called `{name}` in {where}.", "missing")
 
 
 def not_in_code(script: Script, name: str) -> Finding | None:

@@ -4,13 +4,18 @@ import re
 import sys
 from collections.abc import Mapping
 from functools import cached_property
+from itertools import islice
 from pathlib import PurePosixPath
 
 from grader.errors import Unreadable
-from grader.extract.cells import Cell, read_cells
+from grader.extract.cells import Cell, may_hold_code, read_cells
+from grader.extract.paths import ModulePath, ModulePaths, is_installed
 from grader.extract.script import Script
 
-_WRITES_FILE = re.compile(r"\s*%%(?:writefile|file) +(\S+\.py)\s*\n")
+_WRITES = r"""(?:-\S+ +)?["']?([^\s"']+\.py)"""
+_WRITES_FILE = re.compile(rf"\s*%%(?:writefile|file) +{_WRITES}")
+_EXPORTED_WRITE = re.compile(rf"^get_ipython\(\)\.run_cell_magic\(u?'(?:writefile|file)', u?'{_WRITES}.*", re.MULTILINE)
+_MAX_EXPORTED_WRITES = 20  # Each is padded to keep its line number.
 
 
 class Files:
@@ -18,6 +23,7 @@ class Files:
         self.cells: dict[str, list[Cell]] = {}
         self.unreadable: dict[str, str] = {}
         self._scripts: dict[str, Script] = {}
+        self._found: dict[tuple[str, str, int], str | None] = {}
         for file, content in contents.items():
             try:
                 self.cells[file] = read_cells(file, content)
@@ -25,32 +31,74 @@ class Files:
                 self.unreadable[file] = str(error)
 
     def script(self, file: str) -> Script:
+        """Empty for a file that cannot be read, and for the `__init__.py` that a folder lacks."""
         if file not in self._scripts:
-            self._scripts[file] = Script(file, self.cells.get(file) or self._written[file])
+            self._scripts[file] = Script(file, self._cells_in(file), self._cells_run)
         return self._scripts[file]
 
-    def module(self, name: str, importer: str) -> Script | None:
-        """The file that `import name` means. Learners' package paths seldom survive handing in, so its end decides."""
-        if name.partition(".")[0] in (*sys.stdlib_module_names, "numpy"):
-            return None
-        parts, beside = tuple(name.split(".")), PurePosixPath(importer).parent.parts
-        found = [(path, file) for path, file in self._modules.get(parts[-1], []) if file != importer]
-        whole = [(path, file) for path, file in found if path[-len(parts) :] == parts]
-        ranked = sorted(whole or found, key=lambda pair: (pair[0][: -len(parts)] != beside, len(pair[0]), pair[1]))
-        return self.script(ranked[0][1]) if ranked else None
+    def module(self, name: str, importer: str, level: int = 0) -> Script | None:
+        """The file that `import name` means. `level` counts the dots of a relative import."""
+        file = self._file_of(name, importer, level)
+        return self.script(file) if file else None
+
+    def beside(self, name: str, file: str) -> Script | None:
+        """The module of exactly this name in the folder of `file`."""
+        path = self._paths.relative(name, 1, file)
+        return self.script(path.file) if path else None
+
+    def _file_of(self, name: str, importer: str, level: int) -> str | None:
+        if (name, importer, level) not in self._found:
+            path = self._paths.relative(name, level, importer) if level else None
+            if not (path and path.kind == "script") and self._paths.has_any(name):
+                best = self._paths.best(name, importer, self._on_path(importer))
+                if best and (level or self._is_meant(best, name, importer)):
+                    path = path if path and best.kind != "script" else best
+            self._found[name, importer, level] = path.file if path else None
+        return self._found[name, importer, level]
+
+    def _is_meant(self, path: ModulePath, name: str, importer: str) -> bool:
+        """A student's `special.py` is not `scipy.special`. Their `statistics.py` is meant if they use what it has."""
+        package = name.partition(".")[0]
+        if package == "numpy":
+            return False
+        if package in sys.stdlib_module_names:
+            defined = re.findall(r"^(?:def|class) +(\w+)", self._code_of(path.file), re.MULTILINE)
+            is_used = not {*defined}.isdisjoint(re.findall(r"\w+", self._code_of(importer)))
+            return path.kind == "script" and path.ends_with(name) and is_used
+        return (path.kind == "script" and path.ends_with(name)) or not is_installed(package)
+
+    def _on_path(self, importer: str) -> set[str]:
+        lines = re.findall(r"(?:sys\.path|%cd|chdir)(.*)", self._code_of(importer))
+        return {word for line in lines for word in re.findall(r"[\w-]+", line)}
+
+    def _code_of(self, file: str) -> str:
+        return "\n".join(cell.text for cell in self._cells_in(file) if cell.is_code)
+
+    def _cells_in(self, file: str) -> list[Cell]:
+        return self.cells.get(file) or self._written.get(file, [])
+
+    def _cells_run(self, module: str, runner: str) -> list[Cell]:
+        return self._cells_in(self._file_of(module, runner, 1) or "")
 
     @cached_property
-    def _modules(self) -> dict[str, list[tuple[tuple[str, ...], str]]]:
-        modules: dict[str, list[tuple[tuple[str, ...], str]]] = {}
-        for file in [*self.cells, *self._written]:
-            path = PurePosixPath(file)
-            parts = path.parent.parts if path.name == "__init__.py" else (*path.parent.parts, path.stem)
-            if path.suffix == ".py" and parts:
-                modules.setdefault(parts[-1], []).append((parts, file))
-        return modules
+    def _paths(self) -> ModulePaths:
+        return ModulePaths([*self.cells, *self._written, *filter(may_hold_code, self.unreadable)])
 
     @cached_property
     def _written(self) -> dict[str, list[Cell]]:
         """Modules that a notebook writes for itself."""
-        cells = (cell for cells in self.cells.values() for cell in cells if cell.is_code)
-        return {writes[1]: [cell] for cell in cells if (writes := _WRITES_FILE.match(cell.text))}
+        written: dict[str, list[Cell]] = {}
+        for cell in (cell for cells in self.cells.values() for cell in cells if cell.is_code):
+            for name, text in _files_written_by(cell):
+                written.setdefault(str(PurePosixPath(cell.file).parent / name.lstrip("/")), []).append(text)
+        return written
+
+
+def _files_written_by(cell: Cell) -> list[tuple[str, Cell]]:
+    if typed := _WRITES_FILE.match(cell.text):
+        return [(typed[1], cell)]
+    calls = islice(_EXPORTED_WRITE.finditer(cell.text), _MAX_EXPORTED_WRITES) if "cell_magic" in cell.text else ()
+    return [
+        (call[1], Cell(cell.file, cell.number, "\n" * cell.text.count("\n", 0, call.start()) + call[0]))
+        for call in calls
+    ]

@@ -1,18 +1,19 @@
-"""A cell as top-level statements. Magics and Python 2 prints are mended, and a syntax error costs one statement.
+"""A cell as top-level statements. Magics and Python 2 prints are translated, and a syntax error costs one statement.
 
 Line numbers never shift, because findings cite them.
 """
 
 import ast
 import re
-import textwrap
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 
 from msgspec import Struct
 
-_PYTHON_CELL_MAGICS = ("time", "timeit", "capture", "prun", "debug", "writefile", "file", "python", "python3")
-_MAGIC = re.compile(r"[ \t]*(?:[%!?]|[\w, .]+=[ \t]*[%!]|[\w.]+\?+[ \t]*(?=\n)|(?:pip|conda) install ).*\n")
+from grader.extract import magics
+from grader.extract.newer import Fields, NeedsNewerPython, parse_newer
+
 _TOKEN = re.compile(
     r"""
     \\["'] | \"\"\"(?:[^\\]|\\.)*?\"\"\" | '''(?:[^\\]|\\.)*?''' | "(?:[^"\\\n]|\\.)*"? | '(?:[^'\\\n]|\\.)*'?
@@ -25,6 +26,7 @@ _PERHAPS_NEW = re.compile(r"[A-Za-z_@]")
 _OLD_PRINT = re.compile(r"([ \t]*(?:(?:if|elif|else|for|while)\b[^\n]*?:[ \t]*)?print)(?:[ \t]+(?![ \t=(])|(?=['\"]))")
 _CONTINUES = re.compile(r"\s|#|(?:else|elif|except|finally)\b")
 _DEFINES = re.compile(r"^(?:def|class)[ \t]+(\w+)|\A(\w+)[ \t]*=", re.MULTILINE)
+_HAS_FIELDS = re.compile(r"""\b(?:[ft]r?|r[ft])["']""", re.IGNORECASE)
 UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 
 
@@ -43,30 +45,48 @@ class Broken(Struct, frozen=True):
         if not isinstance(error, SyntaxError):
             return cls(name, first_line, last_line, first_line, "it is too deeply nested, or is not text")
         reason = re.sub(r"(?<=line )\d+", lambda number: str(int(number[0]) + offset), error.msg)
-        return cls(name, first_line, last_line, min((error.lineno or 1) + offset, last_line), reason)
+        line = min((error.lineno or 1) + offset, last_line)
+        return cls(name, first_line, last_line, line, reason, isinstance(error, NeedsNewerPython))
 
 
 def parse(text: str) -> list[ast.stmt | Broken]:
     with warnings.catch_warnings(action="ignore"):
         try:
-            return [*ast.parse(text).body]
+            return [*_with_magics(ast.parse(text), text).body]
         except UNPARSABLE:
-            if (magic := re.match(r"\s*%%(\w+)", text)) and magic[1] not in _PYTHON_CELL_MAGICS:
+            if (magic := re.match(r"\s*%%(\w+)", text)) and magic[1] not in magics.PYTHON_CELLS:
                 return []
-            return [statement for start, block in _blocks(text) for statement in _parse_block(block, start)]
+            fields = Fields()
+            blocks = _blocks(fields.taken_from(text) if _HAS_FIELDS.search(text) else text)
+            return [statement for start, block in blocks for statement in _parse_block(block, start, fields)]
 
 
-def _parse_block(block: str, start: int) -> list[ast.stmt | Broken]:
+def _parse_block(block: str, start: int, fields: Fields) -> list[ast.stmt | Broken]:
     try:
-        return [*ast.increment_lineno(ast.parse(block), start - 1).body]
+        tree = _with_magics(fields.put_back(_in_any_version(block)), block)
+        return [*ast.increment_lineno(tree, start - 1).body]
     except UNPARSABLE as error:
         defines = _DEFINES.search(block)
         name = defines and (defines[1] or defines[2])
         return [Broken.by(error, name, start, start + block.rstrip().count("\n"), offset=start - 1)]
 
 
+def _in_any_version(block: str) -> ast.Module:
+    try:
+        return ast.parse(block)
+    except SyntaxError:
+        return parse_newer(block)
+
+
+def _with_magics(tree: ast.Module, text: str) -> ast.Module:
+    if "get_ipython" in text:
+        with suppress(RecursionError):
+            magics.Exported(parse).visit(tree)
+    return tree
+
+
 def _blocks(text: str) -> Iterator[tuple[int, str]]:
-    """Each top-level statement's first line number and mended text."""
+    """Each top-level statement's first line number and translated text."""
     first = re.search(r"^[ \t]*(?=[^\s#%!])", text, re.MULTILINE)
     if first and first[0]:  # Jupyter runs a cell that is indented as a whole.
         text = re.sub(f"^{first[0]}", "", text, flags=re.MULTILINE)
@@ -85,9 +105,9 @@ def _logical_lines(text: str) -> Iterator[str]:
     """Unlike `tokenize`, this recovers from a bracket that is never closed."""
     position = unclosed_until = 0
     while position < len(text):
-        if magic := _MAGIC.match(text, position):
+        if magic := magics.LINE.match(text, position):
             position = magic.end()
-            yield _mend_magic(magic[0])
+            yield magics.typed_as_python(magic[0])
             continue
         start, depth, fallback, code_end = position, 0, 0, 0
         for token in _TOKEN.finditer(text, start):
@@ -109,12 +129,3 @@ def _logical_lines(text: str) -> Iterator[str]:
         end = code_end if start < code_end < position else position - 1
         old = _OLD_PRINT.match(text, start, end)
         yield f"{old[1]}({text[old.end() : end].rstrip('; ')}){text[end:position]}" if old else text[start:position]
-
-
-def _mend_magic(line: str) -> str:
-    indent = line[: len(line) - len(line.lstrip())]
-    if textwrap.dedent(line).startswith("%pylab"):
-        return f"{indent}from numpy import *\n"
-    if timed := re.match(r"\s*%time (.*\n)", line):
-        return indent + timed[1].lstrip(" ")
-    return f"{indent}pass\n"

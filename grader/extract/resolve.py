@@ -2,30 +2,40 @@
 
 import ast
 import copy
-import re
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 
 from msgspec.structs import replace
 
+from grader.extract.data import WITHOUT_DATA, Data, defines_function, is_variable
 from grader.extract.parse import Broken
-from grader.extract.script import Definition, Function, Import, Script, Statement, names_in
+from grader.extract.script import Function, Import, Script, Statement, names_in
+from grader.extract.stubs import without_blanks
 from grader.sandbox.comforts import OR_NONE
 from grader.sandbox.messages import Signature
 
-_LOADS_DATA = re.compile(r"(load|read|fetch)(_\w+)?|open|input|File|imread|loadtxt|loadmat|genfromtxt|fromfile|fit")
+__all__ = ["Resolver", "accepts", "is_variable"]
 
 
 class Resolver:
-    def __init__(self, script: Script, graded: Mapping[str, Signature]) -> None:
-        self.script, self.graded = script, graded
+    def __init__(
+        self, script: Script, graded: Mapping[str, Signature], bindings: Callable[[str], list[Statement]]
+    ) -> None:
+        """`bindings` gives all that binds a name, in order: the script's own statements, and its star imports."""
+        self.script, self.graded, self._bindings = script, graded, bindings
         self._known: dict[str, list[Statement]] = {}
 
     def last(self, name: str) -> Statement | None:
         """What gives `name` its value by the end of the file."""
         return next(reversed(self._candidates(name)), None)
+
+    def exported(self, name: str) -> Statement | None:
+        """What gives `name` its value when the file is imported."""
+        candidates = self._candidates(name)
+        on_import = (s for s in reversed(candidates) if not (s.only_in_scripts and is_variable(s)))
+        return next(on_import, self.last(name))
 
     def before(self, name: str, reader: Statement) -> Statement | None:
         candidates = self._candidates(name)
@@ -56,25 +66,28 @@ class Resolver:
 
     def _candidates(self, name: str) -> list[Statement]:
         if name not in self._known:
-            self._known[name] = self._choose(name, self.script.bindings.get(name, []))
+            self._known[name] = self._choose(name, self._bindings(name))
         return self._known[name]
 
     def _choose(self, name: str, bindings: list[Statement]) -> list[Statement]:
         if name != "np" and any(isinstance(statement.node, Import) for statement in bindings):
-            # `plt.rcParams[...] = ...` and the like set up the notebook, where `np.float = float` mends old code.
+            # `plt.rcParams[...] = ...` and the like set up the notebook, where `np.float = float` fixes old code.
             bindings = [s for s in bindings if not (s.adds and isinstance(s.node, ast.Assign | ast.Expr))]
-        bindings = [s for s in bindings if not is_variable(s) or s not in self._data]
-        bindings = [statement for statement in bindings if not statement.last_resort] or bindings
-        if any(_defines_function(statement) for statement in bindings):
-            bindings = [s for s in bindings if not is_variable(s) or s.adds or self._holds_function(s)]
+        if name.startswith(WITHOUT_DATA):
+            return [self._data.copies[name]] if name in self._data.copies else []
+        bindings = [kept for s in bindings if (kept := self._data.without_data(s) if is_variable(s) else s)]
+        if any(not (statement.last_resort or _sets_none(statement)) for statement in bindings):
+            bindings = [statement for statement in bindings if not statement.last_resort]
+        if any(defines_function(statement) for statement in bindings):
+            bindings = [s for s in bindings if not is_variable(s) or s.adds or self.holds_function(s)]
             if name in self.graded:
-                own = [statement for statement in bindings if not isinstance(statement.node, Import)]
+                own = [statement for statement in bindings if statement.runs or not isinstance(statement.node, Import)]
                 # Two assignments in one file may each have a function of this name.
                 fitting = [statement for statement in own if accepts(statement, self.graded[name])]
-                return fitting or own
-        return bindings
+                bindings = fitting or own
+        return (without_blanks(bindings) or bindings) if len(bindings) > 1 else bindings
 
-    def _holds_function(self, statement: Statement) -> bool:
+    def holds_function(self, statement: Statement) -> bool:
         """After `def f`, `f = wrap(f)` and `f = g` are new definitions. `f = Classifier()` and `f = 3` are not."""
         value = getattr(statement.node, "value", None)
         if isinstance(statement.node, Broken):
@@ -87,41 +100,11 @@ class Resolver:
         )
 
     def _is_callable(self, name: str) -> bool:
-        return any(_defines_function(s) or isinstance(s.node, Import) for s in self.script.bindings.get(name, []))
+        return any(defines_function(s) or isinstance(s.node, Import) for s in self.script.bindings.get(name, []))
 
     @cached_property
-    def _data(self) -> set[Statement]:
-        """Assignments that load data or call a graded function, directly or not, and those built on them."""
-        functions = {s.names[0]: _called(s) for s in self.script.statements if isinstance(s.node, Definition)}
-        callers: dict[str, list[str]] = {}
-        for function, called in functions.items():
-            for name in called:
-                callers.setdefault(name, []).append(function)
-        unsafe = [*self.graded, *(name for name in callers if _LOADS_DATA.fullmatch(name))]
-        for name in unsafe:
-            unsafe += callers.pop(name, [])
-        unsafe_calls = set(unsafe)
-        methods = [n for s in self.script.statements if isinstance(s.node, ast.ClassDef) for n in s.node.body]
-        unsafe_calls |= {m.name for m in methods if isinstance(m, Function) and names_in(m) & unsafe_calls}
-        data, data_names = set[Statement](), set[str]()
-        for statement in filter(is_variable, self.script.statements):
-            names = {node.id for node in _run(statement) if isinstance(node, ast.Name) and type(node.ctx) is ast.Load}
-            loads = any(name in unsafe_calls or _LOADS_DATA.fullmatch(name) for name in _called(statement))
-            if loads or names & data_names or not statement.runnable:
-                data.add(statement)
-                data_names.update(n for n in statement.names if n not in functions and not statement.last_resort)
-            elif not statement.adds:
-                data_names.difference_update(statement.names)
-        return data
-
-
-def is_variable(statement: Statement) -> bool:
-    """Whether it sets a variable, as against defining or importing something."""
-    if isinstance(statement.node, Broken):
-        return not _defines_function(statement)
-    if isinstance(statement.node, ast.If | ast.Try):
-        return not any(isinstance(node, Definition | Import) for node in statement.nodes)
-    return not isinstance(statement.node, Definition | Import)
+    def _data(self) -> Data:
+        return Data(self.script, self.graded)
 
 
 def accepts(statement: Statement, signature: Signature) -> bool:
@@ -135,25 +118,7 @@ def accepts(statement: Statement, signature: Signature) -> bool:
     return has_enough and len(surplus) <= 1 and not {*surplus} & {*signature.parameters}
 
 
-def _defines_function(statement: Statement) -> bool:
-    if isinstance(statement.node, Broken):
-        return statement.text.startswith(("def", "class", "@"))
-    return isinstance(statement.node, Definition) or isinstance(getattr(statement.node, "value", None), ast.Lambda)
-
-
-def _run(statement: Statement) -> Iterator[ast.AST]:
-    """The nodes that run with an assignment, with a call of a function, or as a class makes an object."""
-    waiting = [statement.node] if isinstance(statement.node, ast.stmt) else []
-    if isinstance(statement.node, ast.ClassDef):
-        waiting = [node for node in statement.node.body if getattr(node, "name", "").endswith("init__")]
-    nodes: list[ast.AST] = [*waiting]
-    for node in nodes:
-        yield node
-        nodes += [] if isinstance(node, ast.Lambda) else ast.iter_child_nodes(node)
-
-
-def _called(statement: Statement) -> set[str]:
-    """Opening a file to write in it loads nothing."""
-    calls = (node for node in _run(statement) if isinstance(node, ast.Call))
-    reading = (call for call in calls if not any(getattr(mode, "value", 0) in ("w", "a") for mode in call.args[1:2]))
-    return {getattr(call.func, "id", None) or getattr(call.func, "attr", "") for call in reading}
+def _sets_none(statement: Statement) -> bool:
+    """As does `RATE = None` above the `setup()` that gives it its value."""
+    value = getattr(statement.node, "value", None)
+    return isinstance(value, ast.Constant) and value.value is None

@@ -1,103 +1,58 @@
 """One file as a table: for each top-level name, the statements that bind it."""
 
 import ast
-import copy
-import pickle
-import re
-import symtable
-import warnings
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.extract.cells import Cell
-from grader.extract.parse import UNPARSABLE, Broken, parse
-from grader.memo import Memo
+from grader.extract.statements import (
+    STAR,
+    Definition,
+    Function,
+    Import,
+    Statement,
+    assigned_names,
+    names_in,
+    statements_in,
+)
 
-STAR = "*"
-Function = ast.FunctionDef | ast.AsyncFunctionDef
-Definition = Function | ast.ClassDef
-Import = ast.Import | ast.ImportFrom
+__all__ = ["STAR", "Definition", "Function", "Import", "Script", "Statement", "assigned_names", "names_in"]
 
-
-class Statement(Struct, frozen=True, eq=False, dict=True):
-    cell: Cell
-    node: ast.stmt | Broken
-    names: tuple[str, ...]
-    order: int = 0
-    adds: bool = False  # It changes a name, or may not run, so the binding before it is needed too.
-    runnable: bool = True  # A loop or a `with` block loads data or trains, so it is never run as a whole.
-    last_resort: bool = False  # From such a block, or a call like `setup()`. Any other binding comes first.
-
-    @property
-    def span(self) -> range:
-        if isinstance(self.node, Broken):
-            return range(self.node.first_line, self.node.last_line + 1)
-        first = min(node.lineno for node in [self.node, *getattr(self.node, "decorator_list", [])])
-        return range(first, (self.node.end_lineno or first) + 1)
-
-    @cached_property
-    def text(self) -> str:
-        return "\n".join(self.cell.lines[self.span.start - 1 : self.span.stop - 1])
-
-    @cached_property
-    def reads(self) -> tuple[set[str], set[str]]:
-        """The global names that it reads as it runs, and those that its functions read when called."""
-        if isinstance(self.node, Broken | Import):
-            return set(), set()
-        with warnings.catch_warnings(action="ignore"):
-            try:
-                table = symtable.symtable(self.text if isinstance(self.node, Definition) else self._code, "", "exec")
-            except UNPARSABLE:
-                try:
-                    table = symtable.symtable(self._code, "", "exec")
-                except UNPARSABLE:  # Compiling it will report why.
-                    return set(), set()
-        now = {symbol.get_name() for symbol in table.get_symbols() if symbol.is_referenced()}
-        later, scopes = set[str](), table.get_children()
-        for scope in scopes:
-            scopes += scope.get_children()
-            later.update(symbol.get_name() for symbol in scope.get_symbols() if symbol.is_global())
-        return now, later
-
-    @property
-    def _code(self) -> str:
-        assert not isinstance(self.node, Broken)
-        return ast.unparse(self.node)
-
-    def copy_of_tree(self) -> Any:
-        return pickle.loads(pickle.dumps(self.node))  # Far quicker than deepcopy.
-
-    @cached_property
-    def nodes(self) -> list[ast.AST]:
-        return [] if isinstance(self.node, Broken) else list(ast.walk(self.node))
-
-    @property
-    def globals(self) -> tuple[str, ...]:
-        """The names in its `global` statements."""
-        nodes = self.nodes if "global" in self.text else []
-        return tuple(dict.fromkeys(name for node in nodes if isinstance(node, ast.Global) for name in node.names))
-
-    @cached_property
-    def attributes(self) -> set[str]:
-        """Every word after a dot: all that it could want of a module."""
-        return set(re.findall(r"\.\s*([^\W\d]\w*)", self.text))
+_MAX_INLINED = 50  # Files may run each other in a circle.
+# Given a module's name and the file that runs it, the cells of that module.
+CellsOf = Callable[[str, str], list[Cell]]
 
 
 class Script:
-    def __init__(self, file: str, cells: list[Cell]) -> None:
+    def __init__(self, file: str, cells: list[Cell], cells_of: CellsOf = lambda module, runner: []) -> None:
         self.file, self.cells = file, cells
         self.statements: list[Statement] = []
         self.bindings: dict[str, list[Statement]] = defaultdict(list)
         self._uncalled: dict[str, Statement] = {}
+        self._inlined = 0
+        self._read(cells, cells_of, running={file})
+
+    @cached_property
+    def listed_names(self) -> set[object] | None:
+        """Those in its `__all__`, where that is a plain list of names."""
+        match [statement.node for statement in self.bindings.get("__all__", [])]:
+            case [ast.Assign(value=ast.List(elts=names) | ast.Tuple(elts=names))]:
+                return {name.value for name in names if isinstance(name, ast.Constant)}
+        return None
+
+    def _read(self, cells: list[Cell], cells_of: CellsOf, running: set[str]) -> None:
         for cell in cells:
-            for statement in _statements_in(cell) if cell.is_code else []:
-                self._add(replace(statement, cell=cell, order=len(self.statements)))
+            for statement in statements_in(cell) if cell.is_code else []:
+                if not (statement.runs and statement.runs.is_inline):
+                    self._add(replace(statement, cell=cell, order=len(self.statements)))
+                elif self._inlined < _MAX_INLINED:
+                    self._inlined += 1
+                    inlined = cells_of(statement.runs.module, cell.file)
+                    if inlined and inlined[0].file not in running:
+                        self._read(inlined, cells_of, running | {inlined[0].file})
 
     def _add(self, statement: Statement) -> None:
         match statement.node:
@@ -111,126 +66,3 @@ class Script:
         self.statements.append(statement)
         for name in statement.names:
             self.bindings[name].append(statement)
-
-
-_KNOWN_CELLS = Memo[list[Statement]](2**18)
-
-
-def _statements_in(cell: Cell) -> list[Statement]:
-    """Most cells are the handout's, the same for a whole class. Their trees are shared, so edit only a copy."""
-    if (statements := _KNOWN_CELLS.get(cell.text)) is None:
-        statements = []
-        for node in _rejoined(parse(cell.text)):
-            with suppress(RecursionError):  # Hundreds of `elif`s at the top level define nothing worth having.
-                statements += _statements(cell, node)
-        _KNOWN_CELLS.put(cell.text, statements, len(cell.text))
-    return statements
-
-
-def _rejoined(nodes: list[ast.stmt | Broken]) -> Iterator[ast.stmt | Broken]:
-    """A line that lost its indent cuts a function short. That is the function's syntax error."""
-    unfinished: Function | None = None
-    for node in nodes:
-        if isinstance(node, ast.Return):
-            node = Broken(None, node.lineno, node.lineno, node.lineno, "'return' outside function")
-        yield node
-        if isinstance(node, Function):
-            unfinished = None if isinstance(node.body[-1], ast.Return | ast.Raise) else node
-        elif (
-            unfinished
-            and isinstance(node, Broken)
-            and node.reason in ("unexpected indent", "'return' outside function")
-        ):
-            if not any(isinstance(inner, ast.Return) for inner in ast.walk(unfinished)):
-                yield replace(node, name=unfinished.name, first_line=unfinished.lineno)
-            unfinished = None
-
-
-def _statements(cell: Cell, node: ast.stmt | Broken) -> Iterator[Statement]:
-    match node:
-        case Broken(name=str(name)) | ast.FunctionDef(name=name) | ast.ClassDef(name=name):
-            yield Statement(cell, node, (name,))
-        case ast.Import() | ast.ImportFrom() if getattr(node, "module", "") != "__future__":
-            for alias in node.names:  # One name that cannot be imported must not cost the others.
-                single = copy.copy(node)
-                single.names = [alias]
-                yield Statement(cell, single, (alias.asname or alias.name.partition(".")[0],), adds=True)
-        case ast.Assign(targets=[ast.Tuple(elts=targets)], value=ast.Tuple(elts=values)) if _are_apart(targets, values):
-            for target, value in zip(targets, values, strict=True):  # One may be data, and another a setting.
-                yield _assignment(cell, ast.copy_location(ast.Assign([target], value), node), [target])
-        case ast.Assign(targets=targets):
-            yield _assignment(cell, node, targets)
-        case ast.AnnAssign(target=target, value=ast.expr()) | ast.AugAssign(target=target):
-            yield _assignment(cell, node, [target])
-        case ast.Expr(value=ast.Call(func=ast.Attribute(value=ast.Name(id=name), attr=method))):
-            if method in ("append", "extend", "insert", "update", "add", "setdefault", "add_argument", "set_defaults"):
-                yield Statement(cell, node, (name,), adds=True)
-        case ast.Expr(value=ast.Call(func=ast.Name(id=name))) if name != "print":
-            yield Statement(cell, node, (), adds=True, last_resort=True)  # What it binds depends on other cells.
-        case ast.If(test=ast.Compare(left=ast.Name(id="__name__"))):
-            for inner in node.body:
-                yield from _statements(cell, inner)
-        case ast.If() | ast.Try():
-            yield from _conditional(cell, node)
-        case ast.For() | ast.While() | ast.With():
-            stored = (n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
-            yield Statement(cell, node, tuple(dict.fromkeys(stored)), runnable=False)
-            for inner in node.body:
-                if isinstance(inner, Definition | Import):
-                    yield from _statements(cell, inner)
-                elif isinstance(node, ast.With) and isinstance(inner, ast.Assign | ast.AnnAssign):
-                    yield from (replace(statement, last_resort=True) for statement in _statements(cell, inner))
-
-
-def _are_apart(targets: list[ast.expr], values: list[ast.expr]) -> bool:
-    read = {name for value in values for name in names_in(value)}
-    is_plain = len(targets) == len(values) and not any(isinstance(value, ast.Starred) for value in values)
-    return is_plain and all(isinstance(target, ast.Name) and target.id not in read for target in targets)
-
-
-def _assignment(cell: Cell, node: ast.stmt, targets: list[ast.expr]) -> Statement:
-    names = [name for target in targets for name in assigned_names(target)]
-    in_part = any(isinstance(target, ast.Subscript | ast.Attribute) for target in targets)
-    return Statement(cell, node, tuple(names), adds=in_part or isinstance(node, ast.AugAssign))
-
-
-def names_in(node: ast.AST) -> frozenset[str]:
-    return frozenset(inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name))
-
-
-def assigned_names(target: ast.expr) -> list[str]:
-    """The variables that an assignment to `target` sets, or changes a part of."""
-    match target:
-        case ast.Name(id=name):
-            return [name]
-        case ast.Tuple(elts=parts) | ast.List(elts=parts):
-            return [name for part in parts for name in assigned_names(part)]
-        case ast.Subscript(value=whole) | ast.Attribute(value=whole) | ast.Starred(value=whole):
-            return assigned_names(whole)
-    return []
-
-
-def _conditional(cell: Cell, node: ast.If | ast.Try) -> Iterator[Statement]:
-    """For each name bound inside an `if` or a `try`, a copy that keeps only what binds that name."""
-    holders = [node, *getattr(node, "handlers", [])]
-    branches = [(holder, field) for holder in holders for field in ("body", "orelse", "finalbody")]
-    kept: dict[str, dict[tuple[ast.AST, str], list[ast.stmt]]] = defaultdict(lambda: defaultdict(list))
-    for holder, field in branches:
-        for inner in getattr(holder, field, []):
-            for statement in _statements(cell, inner):
-                if statement.runnable and not statement.last_resort and isinstance(statement.node, ast.stmt):
-                    for name in statement.names:
-                        kept[name][holder, field].append(statement.node)
-    for name, parts in kept.items():
-        if isinstance(node, ast.Try) and (node, "body") not in parts:
-            # In `try: import a` or `try: xrange`, that line decides which branch runs.
-            probes = (s for s in node.body if isinstance(s, Import) or isinstance(getattr(s, "value", 0), ast.Name))
-            parts[node, "body"] = list(probes)
-        copies: dict[ast.AST, Any] = {holder: copy.copy(holder) for holder in holders}
-        for holder, field in branches:
-            if getattr(holder, field, None):
-                setattr(copies[holder], field, parts.get((holder, field)) or [ast.copy_location(ast.Pass(), holder)])
-        pruned = copies[node]
-        if isinstance(pruned, ast.Try):
-            pruned.handlers = [copies[handler] for handler in pruned.handlers]
-        yield Statement(cell, pruned, (name,), adds=True)

@@ -1,22 +1,37 @@
 """Whether a function that fails was ever attempted."""
 
+from collections.abc import Iterable, Mapping
+from typing import Any
+
 import numpy as np
 
 from grader.extract.script import Statement
-from grader.extract.stubs import is_stub
+from grader.extract.stubs import is_blank, is_stub
 from grader.judge.bench import Trial
 
 _UNWRITTEN = ("NameError", "UnboundLocalError", "NotImplementedError", "AssertionError")
 
 
 def is_untouched(statement: Statement, failure: Trial) -> bool:
-    return is_stub(statement) and _shows_a_gap(failure)
+    """A student may have left the markers empty and written around them, so the text alone cannot always tell."""
+    if not is_stub(statement):
+        return False
+    if failure.values and any(map(_is_zero, failure.values.values())) and _is_zero(failure.case.expected):
+        return False  # Where zeros are the answer, zeros of the wrong shape are an attempt.
+    return is_blank(statement) or _shows_a_gap(failure)
 
 
 def _shows_a_gap(trial: Trial) -> bool:
-    """Whether it fails as a stub would. A student may have left the markers empty, and written below them."""
     if raised := trial.outcome.raised:
         return raised.kind in _UNWRITTEN or "NoneType" in raised.message
-    if trial.values:
-        return not any(np.any(value) for value in trial.values.values())
-    return " is None" in trial.problems[0].message
+    return _is_zero(trial.returned) or any(part is None for part in _parts(trial.returned))
+
+
+def _is_zero(value: Any) -> bool:
+    return all(isinstance(part, int | float | np.number | np.ndarray) and not np.any(part) for part in _parts(value))
+
+
+def _parts(value: Any) -> Iterable[Any]:
+    if isinstance(value, Mapping | tuple | list):
+        return [part for entry in (value.values() if isinstance(value, Mapping) else value) for part in _parts(entry)]
+    return [value]

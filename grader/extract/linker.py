@@ -1,0 +1,194 @@
+"""Finds all that the answers need, in whichever module, and the order in which it is to be loaded."""
+
+import ast
+import builtins
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from types import CodeType
+
+from msgspec import Struct
+
+from grader.extract.answers import Answers
+from grader.extract.cells import Cell
+from grader.extract.imports import Target, imports_in
+from grader.extract.namespaces import Namespaces, Origin
+from grader.extract.parse import Broken
+from grader.extract.resolve import is_variable
+from grader.extract.script import STAR, Definition, Import, Script, Statement
+from grader.extract.stubs import without_blanks
+from grader.sandbox.runner import MAIN
+
+# Builtins that `from numpy import *` or `from math import *` replaces.
+_SHADOWED = {"abs", "all", "any", "divmod", "max", "min", "pow", "round", "sum"}
+_PASS = ast.parse("pass").body[0]
+
+
+class Part(Struct, eq=False):
+    """A statement, as it runs in one module."""
+
+    module: str
+    script: Script
+    statement: Statement
+    given: bool = False
+    needs: list["Part"] = []
+    early_needs: list["Part"] = []  # The same, without globals that later cells rebind.
+    code: CodeType | None = None
+    broken: Broken | None = None
+
+
+class Linker:
+    def __init__(self, namespaces: Namespaces, answers: Answers) -> None:
+        self.namespaces, self.answers = namespaces, answers
+        self.imports: set[str] = set()  # Of modules that are neither the student's nor the course's.
+        self.importing_cells: set[Cell] = set()  # Those whose imports must be rewritten.
+        self._parts: dict[tuple[Script, Statement], Part] = {}
+        self._unlinked: list[Part] = []
+        self._linked: list[Part] = []
+        self._imported: dict[Script, dict[Script, None]] = defaultdict(dict)
+        self._modules_bound: dict[Part, list[Script]] = defaultdict(list)
+        self._empty_steps: dict[Script, Part] = {}
+        self._answers_imported: dict[tuple[Script, str], Statement] = {}
+        self.definitions = {name: self._part(o.script, o.statement) for name, o in answers.origins.items()}
+        self.roots = {name: self._root(name) for name in namespaces.graded}
+
+    def module_name(self, script: Script) -> str:
+        return MAIN if script is self.answers.main else self.namespaces.imports.name_of(script)
+
+    def linked(self) -> list[Part]:
+        """Every part that is needed. A module comes after those that it imports."""
+        self._link_waiting()
+        for part in self._linked if self._modules_bound else []:
+            self._link_attributes(part)
+        places = {script: place for place, script in enumerate(self._load_order())}
+
+        def position(part: Part) -> tuple[int, bool, bool, int]:
+            return places[part.script], not part.given, part.statement.names != (STAR,), part.statement.order
+
+        return sorted(self._parts.values(), key=position)
+
+    def _load_order(self) -> Iterator[Script]:
+        """As Python's: in a circle of imports, a module that is still loading is not started again."""
+        seen = set[Script]()
+        waiting = [(script, False) for script in [*(script for script, _ in self._parts), self.answers.main]]
+        while waiting:
+            script, is_ready = waiting.pop()
+            if is_ready:
+                yield script
+            elif script not in seen:
+                seen.add(script)
+                waiting += [(script, True), *((imported, False) for imported in self._imported[script])]
+
+    def _root(self, name: str) -> list[Part]:
+        """The runner looks for each exercise in the main module."""
+        main, origin = self.answers.main, self.answers.origins.get(name)
+        if origin and (origin.script, origin.name) != (main, name):
+            return [self._part(main, self._import_of_answer(main, name, origin, sys.maxsize))]
+        return self._supplying(main, name, self.namespaces.resolver(main).last(name))
+
+    def _import_of_answer(self, script: Script, name: str, origin: Origin, order: int) -> Statement:
+        if (script, name) not in self._answers_imported:
+            target, cell = Target(origin.script, origin.name), origin.statement.cell
+            line = self.namespaces.imports.statement(target, name, cell, origin.statement.span[0], order=order)
+            self._answers_imported[script, name] = line
+        return self._answers_imported[script, name]
+
+    def _member(self, script: Script, name: str) -> list[Part]:
+        return self._supplying(script, name, self.namespaces.resolver(script).exported(name))
+
+    def _supplying(self, script: Script, name: str, statement: Statement | None) -> list[Part]:
+        """The parts that supply `name`, where `statement` is the last to bind it."""
+        origin = self.answers.origins.get(name)
+        if statement and origin and origin.script is not script and _is_blank_copy(statement, origin.statement):
+            statement = self._import_of_answer(script, name, origin, statement.order)
+        parts = [self._part(script, statement)] if statement else []
+        is_builtin = hasattr(builtins, name) and name not in _SHADOWED
+        if not statement and not is_builtin and name != "np":
+            parts += [self._part(script, star) for star in self.namespaces.outside_stars(script)]
+        is_students = script.cells and not self.namespaces.imports.is_the_courses(script.cells[0])
+        if is_students and (not statement or isinstance(statement.node, Import)):
+            given = self.namespaces.provided.given
+            parts += [self._part(script, line, given=True) for line in given.bindings.get(name, [])]
+        return parts
+
+    def _part(self, script: Script, statement: Statement, given: bool = False) -> Part:
+        if (script, statement) not in self._parts:
+            self._parts[script, statement] = Part(self.module_name(script), script, statement, given)
+            self._unlinked.append(self._parts[script, statement])
+        return self._parts[script, statement]
+
+    def _link_waiting(self) -> None:
+        while self._unlinked:
+            self._linked.append(part := self._unlinked.pop())
+            self._link(part)
+
+    def _link(self, part: Part) -> None:
+        script, resolver = part.script, self.namespaces.resolver(part.script)
+        statement = part.statement = resolver.with_guarded_defaults(part.statement)
+        now, later = statement.reads
+        for name in sorted(now | later | {*statement.names[: statement.adds]} - {STAR}):
+            before, last = resolver.before(name, statement), resolver.last(name)
+            if name in statement.names and name not in later:  # It builds on the binding before it, if there is one.
+                if statement is self._answers_imported.get((script, name)):
+                    continue
+                last = before
+            part.needs += (found := self._supplying(script, name, before or last if name in now else last))
+            is_given = name == "np" or hasattr(builtins, name) or name in self.namespaces.provided.given.bindings
+            is_rebound = name not in now and last and last is not before and is_variable(last) and not last.adds
+            part.early_needs += self._supplying(script, name, before) if is_rebound and (before or is_given) else found
+        for node, alias in imports_in(statement):
+            self._link_import(part, node, alias)
+
+    def _link_import(self, part: Part, node: ast.Import | ast.ImportFrom, alias: ast.alias) -> None:
+        target = self.namespaces.imports.target(part.statement.cell, node, alias)
+        if target or (isinstance(node, ast.ImportFrom) and node.level):
+            self.importing_cells.add(part.statement.cell)
+        if not target:
+            package = getattr(node, "module", None)
+            whole = [] if alias.name == STAR else [f"{package}.{alias.name}" if package else alias.name]
+            self.imports.update(filter(None, [package, *whole]))
+            return
+        self._imported[part.script][target.script] = None
+        _add_needs(part, [self._empty_step(target.script)])
+        if target.member is None:
+            self._modules_bound[part].append(target.script)
+        elif target.member != STAR:
+            _add_needs(part, self._member(target.script, target.member))
+
+    def _empty_step(self, script: Script) -> Part:
+        """It makes the module exist, even if nothing in it is needed."""
+        if script not in self._empty_steps:
+            self._empty_steps[script] = self._part(script, Statement(Cell(script.file, None, ""), _PASS, ()))
+        return self._empty_steps[script]
+
+    def _link_attributes(self, reader: Part) -> None:
+        """Adds what `reader` may want of the modules that it names, by whatever imports or aliases they reach it."""
+        attributes = sorted(reader.statement.attributes) if not isinstance(reader.statement.node, Import) else []
+        waiting, seen = [reader] if attributes else [], set[Part]()
+        for part in waiting:
+            if part in seen or not (part is reader or _may_hold_module(part.statement)):
+                continue
+            seen.add(part)
+            for script in self._modules_bound.get(part, []):
+                wanted = (name for name in attributes if self.namespaces.resolver(script).exported(name))
+                found = [member for name in wanted for member in self._member(script, name)]
+                found += [self._part(script, star) for star in self.namespaces.outside_stars(script)]
+                _add_needs(reader, found)
+                waiting += found
+                self._link_waiting()
+            waiting += part.needs
+
+
+def _is_blank_copy(statement: Statement, answer: Statement) -> bool:
+    return without_blanks([answer, statement]) == [answer]
+
+
+def _add_needs(part: Part, found: list[Part]) -> None:
+    part.needs += found
+    part.early_needs += found
+
+
+def _may_hold_module(statement: Statement) -> bool:
+    if isinstance(statement.node, ast.Assign):
+        return isinstance(statement.node.value, ast.Name | ast.Attribute)
+    return not isinstance(statement.node, Definition | Broken) and not is_variable(statement)
