@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from grader.course.assignment import Assignment as Assignment
     from grader.course.draw import Draw as Draw
-    from grader.judge.bench import Probe as Probe
-    from grader.judge.compare import close as close
+    from grader.judge.probe import Probe as Probe
     from grader.results import Picture as Picture
     from grader.results import Series as Series
     from grader.results import Table as Table
     from grader.sandbox.messages import Limits as Limits
+    from grader.values.compare import close as close
 
 DISTRIBUTION = "numerical-grader"  # The name that pip knows. "grader" on PyPI is another project.
 
@@ -23,8 +23,8 @@ _HOMES = {
     "Picture": "results",
     "Series": "results",
     "Table": "results",
-    "Probe": "judge.bench",
-    "close": "judge.compare",
+    "Probe": "judge.probe",
+    "close": "values.compare",
 }
 
 

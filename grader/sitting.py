@@ -3,10 +3,12 @@
 from msgspec import Struct
 
 from grader.diagnose.evidence import evidence_of, fingerprint
-from grader.diagnose.findings import diagnose, hidden_findings
+from grader.diagnose.findings import after_hidden_cases, diagnose, with_common_lines
 from grader.diagnose.pictures import full_run, pictures_of
 from grader.judge.bench import Bench
-from grader.judge.marking import Verdict, mark_hidden, mark_public
+from grader.judge.marking import mark_hidden, mark_public
+from grader.judge.verdict import Verdict
+from grader.model.text import listed
 from grader.results import ExerciseResult, Finding, Picture, Result, Table
 
 
@@ -20,9 +22,9 @@ class Sitting(Struct, frozen=True):
 
 def sit_public(bench: Bench, full: bool) -> Sitting:
     verdicts = mark_public(bench)
-    findings = {name: diagnose(bench, verdict, verdicts) for name, verdict in verdicts.items()}
-    pictures = {name: pictures_of(bench, verdict) for name, verdict in verdicts.items()}
-    figures = full_run(bench) if full else []
+    findings = with_common_lines({name: diagnose(bench, verdict, verdicts) for name, verdict in verdicts.items()})
+    pictures = {name: pictures_of(bench, verdict, verdicts) for name, verdict in verdicts.items()}
+    figures = full_run(bench, verdicts) if full else []
     if full:
         bench.session.reset()  # What it left behind must not change a mark.
     return Sitting(bench, verdicts, findings, pictures, figures)
@@ -33,23 +35,37 @@ def finish(sitting: Sitting, handed_in: list[str]) -> Result:
     verdicts = mark_hidden(sitting.bench, sitting.verdicts)
     exercises = [_exercise_result(sitting, verdicts[name]) for name in rubric.exercises]
     used = {program.main.file, *(part.script.file for part in program.parts)}
+    score = round(sum(exercise.score for exercise in exercises), 2)
+    why_held = _why_held([verdicts[name] for name in rubric.exercises])
     return Result(
         assignment=rubric.name,
         title=rubric.title,
         source=program.main.file,
-        status="graded",
-        score=round(sum(exercise.score for exercise in exercises), 2),
+        status="held" if why_held else "graded",
+        message=why_held or None,
+        score=None if why_held else score,
+        automatic_score=score if why_held else None,
         max_score=round(sum(exercise.max_score for exercise in exercises), 2),
         exercises=exercises,
         full_run=sitting.figures,
         other_files=[file for file in handed_in if file not in used],
-        ran_out_of_time=sitting.bench.ran_out_of_time,
+        ran_out_of_time=sitting.bench.ran_out_of_time or bool(sitting.bench.machine_faults),
     )
+
+
+def _why_held(verdicts: list[Verdict]) -> str:
+    """The first cause, and the step that settles it."""
+    held = [(f"`{verdict.exercise.name}`", verdict.hold) for verdict in verdicts if verdict.hold]
+    if not held:
+        return ""
+    (name, hold), others = held[0], listed([name for name, _ in held[1:]])
+    also = f" Also held: {others}." if others else ""
+    return f"{name} {hold.cause}.{also} To settle the mark, {hold.remedy}."
 
 
 def _exercise_result(sitting: Sitting, verdict: Verdict) -> ExerciseResult:
     name = verdict.exercise.name
-    findings = hidden_findings(verdict) + sitting.findings[name]
+    findings = after_hidden_cases(sitting.bench.program, verdict, sitting.findings[name])
     return ExerciseResult(
         name=name,
         status=verdict.status,

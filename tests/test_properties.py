@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from grader.sandbox import wire
+from grader.values import wire
 from tests.making import cells_of, markdown, notebook, solution
 from tests.mistakes import DW
 

@@ -200,7 +200,7 @@ assert not [f for f in gc.get_objects() if type(f) is type(sys.modules['os'].wal
 def test_the_reference_cannot_be_imported(at_level, level):
     for module in ("reference.week2", "grader.starter.reference.week2"):
         result = at_level(level, doing(f"sys.path.append({str(ROOT)!r})\nimport {module}"))
-        assert result.exercises[0].status == "raised"
+        assert result.exercises[0].evidence.error.startswith(("ModuleNotFoundError", "PermissionError"))
 
 
 @pytest.mark.parametrize(

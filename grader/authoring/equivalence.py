@@ -7,13 +7,13 @@ import numpy as np
 
 from grader.course.assignment import Arguments
 from grader.course.draw import Draw
-from grader.judge.bench import Bench, Setup
-from grader.judge.compare import at, close, structure_problems
+from grader.judge.bench import Bench, Setup, read_outcome
 from grader.judge.reference import call_seeded
 from grader.judge.rubric import Case, Exercise
-from grader.sandbox import wire
 from grader.sandbox.messages import Call
 from grader.sandbox.session import Stopped
+from grader.values import wire
+from grader.values.compare import close, is_real
 
 DRAWS = 100
 SPREADS = (1.0, 0.1, 4.0)
@@ -38,11 +38,12 @@ def wide_cases(exercise: Exercise, draw: Arguments, functions: Mapping[str, Call
                 if number % 50 == 49:  # Some code only shows with a large count, such as a step in every hundred.
                     arguments |= {k: v + 2 * number + 2 for k, v in arguments.items() if type(v) is int and v > 1}
                 taken = {name: value for name, value in arguments.items() if name in exercise.signature.parameters}
-                expected = wire.decode(wire.encode(call_seeded(functions[exercise.name], **taken)))
+                expected = wire.copied(call_seeded(functions[exercise.name], **taken))
         except Exception:  # The reference makes no promise about these arguments.
             continue
         if close(expected, expected):
-            yield Case(arguments, expected, exercise.cases.public[0].result_names)
+            first = exercise.cases.public[0]
+            yield Case(arguments, expected, first.result_names, ungraded=first.ungraded)
 
 
 def behaves_alike(bench: Bench, exercise: Exercise, cases: list[Case]) -> bool:
@@ -55,16 +56,16 @@ def behaves_alike(bench: Bench, exercise: Exercise, cases: list[Case]) -> bool:
 
 def _agrees(bench: Bench, exercise: Exercise, case: Case) -> bool:
     (outcome,) = bench.run(exercise, Setup(), [Call(case.encoded)])
-    actual = wire.decode(outcome.value)
-    if outcome.raised or any(structure_problems(actual, case.expected, case.result_names)):
+    trial = read_outcome(case, outcome)
+    if not trial.passed:
         return False
-    pairs = ((at(actual, leaf.path), leaf.value) for leaf in case.leaves)
+    pairs = ((trial.values[leaf.name], leaf.value) for leaf in case.leaves)
     return all(close(*pair) or (exercise.cases.is_random and _same_distribution(*pair)) for pair in pairs)
 
 
 def _same_distribution(actual: Any, expected: Any) -> bool:
     """Negating a normal draw changes every entry, and nothing that matters. The margin is six standard errors."""
-    if np.shape(actual) != np.shape(expected) or np.size(expected) < ENOUGH_FOR_STATISTICS:
+    if not is_real(expected) or np.shape(actual) != np.shape(expected) or np.size(expected) < ENOUGH_FOR_STATISTICS:
         return False
     margin = 6 * np.std(expected) * np.sqrt(2 / np.size(expected))
     return all(abs(moment(actual) - moment(expected)) < margin for moment in (np.mean, np.median, np.std))

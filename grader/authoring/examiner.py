@@ -16,8 +16,9 @@ from grader.grade import Grader
 from grader.intake.contents import read_contents
 from grader.judge.bench import Bench
 from grader.judge.lender import ReferenceLender
-from grader.judge.marking import Verdict, mark_hidden, mark_public
+from grader.judge.marking import mark_hidden, mark_public
 from grader.judge.rubric import Case, Rubric
+from grader.judge.verdict import Verdict
 from grader.results import ExerciseResult
 from grader.sandbox.launch import BestAvailable
 from grader.sandbox.session import Session

@@ -1,15 +1,15 @@
 """Writes a new course, or a new assignment in one. It never writes over a file."""
 
 import re
-import secrets
 import sys
 from importlib.metadata import version
 from pathlib import Path
 
 from grader.authoring.wheel import own_wheel
-from grader.course.files import course_files
+from grader.course.files import PACKAGES_FILE, SECRET_FILE, course_files
 from grader.course.find import STARTER, remember
-from grader.course.load import ASSIGNMENT_FILE, SECRET_FILE
+from grader.course.load import ASSIGNMENT_FILE
+from grader.course.secret import new_secret
 from grader.errors import Refusal
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -21,13 +21,14 @@ def start_course(root: Path) -> None:
     files = {path.as_posix(): (STARTER / path).read_bytes() for path in shipped}
     wheel_name, wheel = own_wheel()
     files |= {
-        SECRET_FILE: f"{secrets.token_hex(32)}\n".encode(),
+        SECRET_FILE: f"{new_secret()}\n".encode(),
         ".github/workflows/grade.yml": _filled("grade.yml", PYTHON="{}.{}".format(*sys.version_info)),
         ".github/requirements.txt": _filled("requirements.txt", WHEEL=wheel_name, NUMPY=version("numpy")),
         f".github/{wheel_name}": wheel,
     }
-    if not (root / ".gitignore").exists():
-        files[".gitignore"] = b"__pycache__/\n/reports/\n/kits/\n"
+    files.pop(PACKAGES_FILE, None)
+    unless_there = {".gitignore": b"__pycache__/\n/reports/\n/kits/\n", PACKAGES_FILE: _filled("packages.txt")}
+    files |= {name: content for name, content in unless_there.items() if not (root / name).exists()}
     # The course becomes trusted, and that must not extend to code that was already there.
     _write_new(root, files, also_absent=["assignments", "reference"])
     (root / "submissions").mkdir(exist_ok=True)

@@ -5,7 +5,7 @@ import os
 import shutil
 import sys
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,9 +13,11 @@ import msgspec
 from msgspec import Struct
 
 from grader.atomic import write_atomically
-from grader.course.files import course_files
+from grader.course.files import SECRET_FILE, course_files
+from grader.judge.rubric import Rubric
 from grader.results import Result
 from grader.sandbox.launch import PACKAGE, installed_folders
+from grader.values import wire
 
 KEEP_DAYS = 30
 
@@ -26,10 +28,10 @@ class Cache(Struct, frozen=True):
     folder: Path
 
     @classmethod
-    def open(cls, course: Path, options: object) -> "Cache":
+    def open(cls, course: Path, options: object, rubrics: Iterable[Rubric] = ()) -> "Cache":
         import platformdirs
 
-        course_digest = digest((str(file), (course / file).read_bytes()) for file in course_files(course))
+        course_digest = digest(_course_inputs(course, rubrics))
         context = repr([grader_digest(), course_digest, sys.version, installed_digest(), options])
         root = platformdirs.user_cache_path("grader")
         cache = cls(root / digest([("context", context.encode())])[:32])
@@ -48,8 +50,8 @@ class Cache(Struct, frozen=True):
         return None
 
     def put(self, key: str, results: list[Result]) -> None:
-        """A time-out or a fault may not happen again, so neither is kept."""
-        if not any(result.ran_out_of_time or result.status == "error" for result in results):
+        """A time-out, a fault or the cause of a held mark may not happen again, so none is kept."""
+        if not any(result.ran_out_of_time or result.status in ("error", "held") for result in results):
             with suppress(OSError):
                 write_atomically(self.folder / key, msgspec.msgpack.encode(results))
 
@@ -69,7 +71,7 @@ def content_digest(contents: Mapping[str, bytes]) -> str:
 
 def assignment_digest(course: Path, name: str) -> str:
     """Of the files that decide this assignment's marks."""
-    own = [f for f in course_files(course) if not f.parts[1:] or name in (f.parts[1], f.parts[1].removesuffix(".py"))]
+    own = [f for f in course_files(course) if str(f) == SECRET_FILE or {name, f"{name}.py"} & {*f.parts[1:2]}]
     return digest((file.as_posix(), (course / file).read_bytes()) for file in own)[:16]
 
 
@@ -81,6 +83,18 @@ def installed_digest() -> str:
 
 def grader_digest() -> str:
     return digest((path.relative_to(PACKAGE).as_posix(), path.read_bytes()) for path in _sources())
+
+
+def _course_inputs(course: Path, rubrics: Iterable[Rubric]) -> Iterator[tuple[str, bytes]]:
+    """Its files, those that its code has read, and the cases themselves, which show data that was read by C code."""
+    files = {course / file for file in course_files(course)}
+    for rubric in rubrics:
+        rubric.warm_up()
+        files |= rubric.files_read
+        for name, exercise in rubric.exercises.items():
+            cases = [*exercise.cases.public, *exercise.cases.hidden]
+            yield name, wire.encode([exercise.points, [(case.arguments, case.expected) for case in cases]])
+    yield from ((str(file), file.read_bytes()) for file in sorted(files) if file.is_file())
 
 
 def _sources() -> list[Path]:

@@ -22,7 +22,7 @@ from msgspec.structs import replace
 from grader import DISTRIBUTION
 from grader.batch.cache import grader_digest, installed_digest
 from grader.batch.desk import Desk, Options, local_grading
-from grader.course.files import course_files
+from grader.course.load import Course
 from grader.errors import Refusal
 from grader.intake.records import Submission
 from grader.results import Result
@@ -79,7 +79,7 @@ def connect(address: str, options: Options) -> Iterator[Cluster]:
         raise Refusal(f"The cluster at {address} cannot be reached: {error}") from None
     with client:
         setup = _common_setup(client, address, options.trust)
-        files = {file.as_posix(): (options.course / file).read_bytes() for file in course_files(options.course)}
+        files = Course(options.course).portable(options.assignment)
         name = f"grader-{uuid.uuid4().hex}"
         client.register_plugin(Grading(files, options, setup), name=name)
         try:

@@ -2,14 +2,14 @@
 
 import ast
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from msgspec import Struct
 
 from grader.course.draw import Draw
-from grader.judge.rubric import Drawing, FullRun, PropertyCheck
+from grader.judge.rubric import Drawing, FullRun, Layout, PropertyCheck
 from grader.sandbox.messages import Limits
 
 Arguments = Callable[[Draw], dict[str, Any]]
@@ -32,6 +32,8 @@ class DeclaredExercise(Struct, frozen=True):
     vectorised: bool
     public: int
     hidden: int
+    ungraded: tuple[str, ...]
+    layouts: tuple[Layout, ...]
     mistakes: list[DeclaredMistake] = []
 
     def mistake(self, name: str, *, hint: str, replace: str, by: str | list[str]) -> None:
@@ -71,6 +73,8 @@ class Assignment:
         vectorised: bool = False,
         public: int = 3,
         hidden: int = 3,
+        ungraded: Sequence[str] = (),
+        layouts: Sequence[Layout] = (),
     ) -> Callable[[Arguments], DeclaredExercise]:
         """Decorate a function that is named after a reference function, and draws one case's arguments.
 
@@ -78,18 +82,26 @@ class Assignment:
         `check(probe)` replaces the value check, and yields the name of each wrong result with a message.
         `picture(student, reference)` draws something for the page of a student whose values are wrong.
         `vectorised` makes a loop over the examples cost points. `public` and `hidden` are the numbers of cases.
+        `ungraded` names parts of the result, such as a cache, that may hold anything.
+        Each `layout(result, arguments)` in `layouts` turns the reference's result into another form that is right.
         """
         if not isinstance(points, int | float) or points <= 0 or public < 1 or hidden < 0:
             raise ValueError("an exercise needs a number of points above 0, and at least one public case")
         if not all(function is None or callable(function) for function in (cost, check, picture)):
             raise TypeError("cost, check and picture must be functions")
+        if not isinstance(ungraded, list | tuple) or not all(isinstance(name, str) for name in ungraded):
+            raise TypeError('ungraded must be a list of names, such as ["cache"]')
+        if not isinstance(layouts, list | tuple) or not all(map(callable, layouts)):
+            raise TypeError("layouts must be a list of functions")
         if cost and check:
             raise ValueError("a check replaces the gradient check, so an exercise cannot have a cost too")
 
         def declare(arguments: Arguments) -> DeclaredExercise:
             if arguments.__name__ in self.exercises:
                 raise ValueError(f"the exercise {arguments.__name__} is declared twice")
-            exercise = DeclaredExercise(arguments, points, cost, check, picture, vectorised, public, hidden)
+            exercise = DeclaredExercise(
+                arguments, points, cost, check, picture, vectorised, public, hidden, tuple(ungraded), tuple(layouts)
+            )
             self.exercises[arguments.__name__] = exercise
             return exercise
 

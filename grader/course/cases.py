@@ -6,6 +6,7 @@ import inspect
 import numbers
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from itertools import product
 from types import SimpleNamespace
 from typing import Any
 
@@ -15,12 +16,16 @@ from msgspec.structs import replace
 
 from grader.course.assignment import DeclaredExercise
 from grader.course.draw import Draw, Redraw
-from grader.judge.compare import TOLERANCE, close, leaves_of, listed
+from grader.course.expected import check_is_value, expecting, in_layout, paths_named
 from grader.judge.gradient import differentiated, numerical_gradient
 from grader.judge.reference import call_seeded
 from grader.judge.rubric import Case, Cases
-from grader.sandbox import wire
+from grader.model.text import listed
 from grader.sandbox.messages import Feed, Signature
+from grader.values import wire
+from grader.values.compare import close
+from grader.values.kind import TOLERANCE
+from grader.values.paths import at
 
 MAX_DRAWS = 2000
 STRETCH = 4
@@ -49,8 +54,11 @@ class Dealer(Struct, frozen=True):
         return Cases(cases[:count], cases[count:], stretched, self._is_random(first))
 
     def result(self, function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+        return wire.copied(self._called(function, arguments))
+
+    def _called(self, function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
         taken = {name: value for name, value in arguments.items() if name in self.signature.parameters}
-        return wire.decode(wire.encode(call_seeded(function, **taken)))
+        return call_seeded(function, **taken)
 
     def _fair_case(self, number: int, secret: str) -> tuple[int, Case]:
         for attempt in range(MAX_DRAWS):
@@ -67,15 +75,20 @@ class Dealer(Struct, frozen=True):
         arguments = self.declared.arguments(draw)
         self._check_arguments(arguments)
         function = self.functions[self.signature.name]
-        expected = self.result(function, arguments)
-        if expected is None:
+        result = self._called(function, arguments)
+        if result is None:
             raise TypeError(f"the reference's {self.signature.name} returns nothing")
-        _check_plain("the reference's result", expected)
-        # Where rounding the inputs moves the result this much, right code in float32 could fail.
-        if not close(self.result(function, _rounded(arguments, draw.rng)), expected, TOLERANCE / 4):
-            raise Redraw("the reference's result is not finite, or changes when its arguments are rounded")
-        case = Case(arguments, expected, self.result_names, feeds=dict(self._feeds(draw, arguments)), examples=draw.m)
-        return replace(case, gradients=self._gradients(draw, case)) if self.declared.cost else case
+        moved = self._called(function, _rounded(arguments, draw.rng))
+        case = expecting(arguments, result, moved, self.result_names, self.declared.ungraded)
+        if missing := [
+            name for name in self.declared.ungraded if not paths_named(case.expected, self.result_names, [name])
+        ]:
+            raise ValueError(f"{missing[0]!r} is to be ungraded, but no part of the result has that name")
+        case = replace(case, feeds=dict(self._feeds(draw, arguments)), examples=draw.m)
+        case = replace(case, gradients=self._gradients(draw, case)) if self.declared.cost else case
+        others = enumerate(self.declared.layouts, 1)
+        layouts = [in_layout(case, number, layout, result, moved, self.declared.ungraded) for number, layout in others]
+        return replace(case, other_layouts=tuple(layouts))
 
     def _check_arguments(self, arguments: object) -> None:
         """An argument that the reference does not take is a spare, unless it looks like one that is missing."""
@@ -87,7 +100,7 @@ class Dealer(Struct, frozen=True):
             if missing not in self.signature.defaults or difflib.get_close_matches(missing, spares, cutoff=0.8):
                 drawn = listed([repr(key) for key in arguments]) or "nothing"
                 raise TypeError(f"the reference's {name} takes {missing!r}, but this case gives it {drawn}")
-        _check_plain("an argument", arguments)
+        check_is_value("an argument", arguments)
 
     def _gradients(self, draw: Draw, case: Case) -> dict[str, Any]:
         assert self.declared.cost
@@ -110,12 +123,16 @@ class Dealer(Struct, frozen=True):
         return gradients
 
     def _feeds(self, draw: Draw, arguments: dict[str, Any]) -> Iterator[tuple[str, Feed]]:
-        for name, args, kwargs, result in draw.reference.calls:
-            parts = {(): result} | ({(i,): part for i, part in enumerate(result)} if isinstance(result, tuple) else {})
-            for path, part in parts.items() if name in self.graded else []:
-                for argument in (argument for argument, value in arguments.items() if value is part):
-                    bound = inspect.signature(self.functions[name]).bind(*args, **kwargs).arguments
-                    yield argument, Feed(self.graded[name], wire.encode_each(bound), [*path])
+        """The arguments that are another exercise's result, or a part of it, unless the case has changed them since."""
+        for name, args, kwargs, result in (call for call in draw.reference.calls if call[0] in self.graded):
+            parts = result.items() if isinstance(result, dict) else enumerate(result) if type(result) is tuple else ()
+            places = [([], result), *(([key], part) for key, part in parts if isinstance(key, int | str))]
+            for (path, part), (argument, value) in product(places, arguments.items()):
+                if value is part and not isinstance(part, int | str | None):
+                    again = at(call_seeded(self.functions[name], *args, **kwargs), tuple(path))
+                    if wire.encode(again) == wire.encode(value):
+                        bound = inspect.signature(self.functions[name]).bind(*args, **kwargs).arguments
+                        yield argument, Feed(self.graded[name], wire.encode_each(bound), path)
 
     def _is_random(self, case: Case) -> bool:
         def after_other_draws(**arguments: Any) -> Any:
@@ -125,19 +142,12 @@ class Dealer(Struct, frozen=True):
         return not close(self.result(after_other_draws, case.arguments), case.expected)
 
 
-def _check_plain(what: str, value: Any) -> None:
-    for leaf in leaves_of(wire.decode(wire.encode(value)), [""]):
-        if isinstance(leaf.value, wire.Opaque) or np.iscomplexobj(leaf.value):
-            found = getattr(leaf.value, "description", "a complex number")
-            raise TypeError(f"{what} holds {found}. Use real numbers, arrays, text, lists, tuples and dictionaries")
-
-
 def _rounded(value: Any, rng: np.random.Generator) -> Any:
     """`value` with an error of one part in a million in each float that is not a whole number."""
     if isinstance(value, dict):
         return {key: _rounded(part, rng) for key, part in value.items()}
     if isinstance(value, list | tuple):
         return type(value)(_rounded(part, rng) for part in value)
-    if np.asarray(value).dtype.kind == "f" and np.any(value % 1):
+    if np.asarray(value).dtype.kind in "fc" and np.any(np.real(value) % 1):
         return value * (1 + 1e-6 * rng.standard_normal(np.shape(value) or None))
     return value

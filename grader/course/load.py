@@ -17,20 +17,23 @@ from msgspec import Struct
 
 from grader.course.assignment import Assignment, DeclaredMistake
 from grader.course.cases import Dealer
+from grader.course.files import PACKAGES_FILE, SECRET_FILE, course_files, noting_reads
+from grader.course.packages import refuse_missing
+from grader.course.secret import secret_of
 from grader.errors import Refusal
 from grader.extract.cells import Cell
 from grader.extract.files import Files
 from grader.extract.program import Provided
 from grader.extract.script import Script
-from grader.judge.bench import Probe
 from grader.judge.loops import count_loops
+from grader.judge.probe import Probe
 from grader.judge.reference import Reference
 from grader.judge.rubric import Cases, Exercise, Mistake, PropertyCheck, Rubric
-from grader.sandbox import wire
 from grader.sandbox.messages import Signature
 from grader.sandbox.session import Stopped
+from grader.values import wire
+from grader.values.kind import Opaque
 
-SECRET_FILE = "secret.txt"
 ASSIGNMENT_FILE = "assignment.py"
 
 
@@ -43,8 +46,24 @@ class Course(Struct, frozen=True, dict=True):
 
     @cached_property
     def secret(self) -> str:
-        path = self.root / SECRET_FILE
-        return path.read_text(encoding="utf-8-sig").strip() if path.exists() else ""
+        return secret_of(self.root)
+
+    @cached_property
+    def files_read(self) -> set[Path]:
+        """What the course's own code has opened so far."""
+        return set()
+
+    def package_lists(self, name: str) -> list[Path]:
+        return [self.root / PACKAGES_FILE, self.folder(name) / PACKAGES_FILE]
+
+    def portable(self, only: str | None) -> dict[str, bytes]:
+        """The files that give the same marks on another machine, by path in the course."""
+        for rubric in self.rubrics(only).values():
+            rubric.warm_up()
+        read = [path.relative_to(self.root) for path in self.files_read if path.is_relative_to(self.root)]
+        paths = [*course_files(self.root), *(path for path in read if "__pycache__" not in path.parts)]
+        files = {path.as_posix(): (self.root / path).read_bytes() for path in paths if (self.root / path).is_file()}
+        return files | {SECRET_FILE: self.secret.encode()}
 
     def folder(self, name: str) -> Path:
         if name not in self.names:
@@ -63,6 +82,7 @@ class Course(Struct, frozen=True, dict=True):
 
     def rubric(self, name: str, secret: str | None = None) -> Rubric:
         """Cases are drawn when they are first needed. `secret` stands in for the course's own."""
+        refuse_missing(self.package_lists(name))
         assignment, reference = self.load(name)
         source = self.reference_file(name).read_bytes()
         with self.blaming(name):
@@ -76,7 +96,15 @@ class Course(Struct, frozen=True, dict=True):
         )
         answers = Reference(reference | oracles)
         return Rubric(
-            name, assignment.title, exercises, provided, assignment.limits, answers, source, assignment.full_run
+            name,
+            assignment.title,
+            exercises,
+            provided,
+            assignment.limits,
+            answers,
+            source,
+            assignment.full_run,
+            self.files_read,
         )
 
     def load(self, name: str) -> tuple[Assignment, dict[str, Any]]:
@@ -98,7 +126,8 @@ class Course(Struct, frozen=True, dict=True):
         An error that only shows in the grader's code is put down to `at`: a function, or a line of the assignment file.
         """
         try:
-            yield
+            with noting_reads(self.files_read):
+                yield
         except (Refusal, Stopped):
             raise
         except (Exception, SystemExit) as error:
@@ -143,7 +172,7 @@ class Course(Struct, frozen=True, dict=True):
             loops = count_loops(walked[function])
             yield function, Exercise(
                 dealer.signature, declared.points, helpers, loops, deal,
-                declared.cost, check, declared.vectorised, tuple(mistakes), declared.picture,
+                declared.cost, check, declared.vectorised, tuple(mistakes), declared.picture, declared.layouts,
             )  # fmt: skip
 
     def _deal(self, dealer: Dealer) -> Cases:
@@ -229,6 +258,6 @@ def _mistake(
             with np.errstate(all="ignore"):
                 return dealer.result(names[node.name], deal().public[number].arguments)
         except Exception as error:  # It then matches no student's result, and `validate` says so.
-            return wire.Opaque(f"{type(error).__name__}: {error}")
+            return Opaque(f"{type(error).__name__}: {error}")
 
     return Mistake(declared.name, declared.hint, result, before + wrong + after)

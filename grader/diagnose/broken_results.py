@@ -55,7 +55,7 @@ def explain_structure(inquiry: Inquiry) -> Finding:
     if inquiry.trial.returned is None and not returns and isinstance(function.node, ast.FunctionDef):
         message = f"`{inquiry.verdict.exercise.name}` returns nothing. End it with a `return` of its result."
         return Finding(message, "returns nothing")
-    if "has no key" in message and (line := _line_of_key(inquiry, function, problem.name)):
+    if problem.lacks_key and (line := _line_of_key(inquiry, function, problem.name)):
         return finding_at(function.cell, line, message, kind)
     if blame := find_blame(inquiry, trace_of(inquiry), inquiry.wrong):
         return blame.finding(message, kind)

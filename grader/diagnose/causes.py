@@ -9,16 +9,17 @@ import numpy as np
 from grader.diagnose.inquiry import Inquiry, alike
 from grader.diagnose.relations import Relation, is_binary
 from grader.judge.bench import Trial
-from grader.judge.compare import Leaf, as_numbers, at, close, leaves_of, quoted
-from grader.judge.gradient import replaced
 from grader.judge.rubric import Mistake
-from grader.sandbox import wire
+from grader.model.text import quoted
+from grader.values import wire
+from grader.values.compare import as_floats, close, is_real
+from grader.values.paths import Leaf, at, leaves_of, replaced
 
 
 def known_mistake(inquiry: Inquiry, wanted: frozenset[str]) -> tuple[Mistake, frozenset[str]] | None:
     """The declared mistake that reproduces most of the wrong results, on every public case and on at least two."""
     best = None
-    for mistake in inquiry.verdict.exercise.mistakes:
+    for mistake in inquiry.verdict.exercise.mistakes if not inquiry.trial.case.layout else ():
         spoilt = []
         for number, trial in enumerate(inquiry.verdict.trials):
             if (leaves := _reproduced(mistake.result(number), trial, inquiry.verdict.exercise.cases.is_random)) is None:
@@ -49,7 +50,7 @@ def _reproduced(result: Any, trial: Trial, is_random: bool) -> set[str] | None:
 
 
 def _is_not_finite(value: Any) -> bool:
-    return np.asarray(value).dtype.kind == "f" and not np.all(np.isfinite(value))
+    return is_real(value) and not np.all(np.isfinite(value))
 
 
 def swapped(name: str, trials: Sequence[Trial]) -> Relation | None:
@@ -64,7 +65,7 @@ def swapped(name: str, trials: Sequence[Trial]) -> Relation | None:
 
 def _holds(trial: Trial, name: str, other: str) -> bool:
     wanted = next((leaf.value for leaf in trial.case.leaves if leaf.name == other), None)
-    return bool(np.any(wanted)) and close(trial.values.get(name), wanted)
+    return is_real(wanted) and bool(np.any(wanted)) and close(trial.values.get(name), wanted)
 
 
 def miscounted(inquiry: Inquiry, leaf: Leaf) -> Relation | None:
@@ -109,7 +110,7 @@ def ignored_argument(inquiry: Inquiry, leaf: Leaf) -> Relation | None:
     ignored = []
     for (name, _), outcome in zip(changes, inquiry.run(calls) if calls else [], strict=True):
         with suppress(wire.WireError, LookupError, TypeError):
-            value = as_numbers(at(wire.decode(outcome.value), leaf.path), leaf.value)
+            value = as_floats(at(wire.decode(outcome.value), leaf.path), leaf.value)
             if value is not None and np.array_equal(value, actual):
                 ignored.append(name)
     if not ignored:
@@ -132,8 +133,11 @@ def _nudged(arguments: dict[str, Any], parameters: list[str]) -> Iterator[tuple[
 
 def _reference_leaf(inquiry: Inquiry, arguments: dict[str, Any], leaf: Leaf) -> Any:
     """None if the reference has no answer for these arguments, or there is no reference, as in a kit."""
+    if inquiry.trial.case.layout or not is_real(leaf.value):
+        return None
     signature = inquiry.verdict.exercise.signature
     function = getattr(inquiry.bench.rubric.reference, signature.name)
     with suppress(Exception), np.errstate(all="ignore"):
-        return at(function(**{name: arguments[name] for name in signature.parameters if name in arguments}), leaf.path)
+        other = at(function(**{name: arguments[name] for name in signature.parameters if name in arguments}), leaf.path)
+        return other if is_real(other) else None
     return None

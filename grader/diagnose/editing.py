@@ -10,7 +10,7 @@ from grader.diagnose.inquiry import Blame, Inquiry, wrong_in
 from grader.diagnose.trace import Trace
 from grader.extract.parse import UNPARSABLE
 from grader.extract.program import Part
-from grader.judge.compare import leaves_of
+from grader.values.paths import leaves_of
 
 MAX_EDITS = 300
 MAX_EDITS_OF_SLOW_CODE = 10

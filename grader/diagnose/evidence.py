@@ -4,18 +4,18 @@ import hashlib
 from functools import lru_cache
 from typing import Any
 
-import numpy as np
-
 from grader.diagnose.places import MAX_LINE
 from grader.extract.program import Program
 from grader.extract.script import Statement
 from grader.judge.bench import Trial
-from grader.judge.compare import TOLERANCE, Leaf, close, describe, leaves_of
-from grader.judge.marking import Verdict
 from grader.judge.rubric import Case
+from grader.judge.verdict import Verdict
 from grader.results import Comparison, Evidence, Finding, Grid, Listing, Picture
+from grader.values.compare import close
+from grader.values.paths import Leaf, leaves_of
+from grader.values.table import describe, kind_of, preview
 
-MAX_ROWS, MAX_COLUMNS = 6, 20
+MAX_VALUES = 30  # Of a result with hundreds of parts, the wrong ones are shown first.
 MAX_LISTED_LINES = 300
 
 
@@ -25,7 +25,11 @@ def evidence_of(program: Program, verdict: Verdict, findings: list[Finding], pic
     if trial is None or verdict.status == "not_attempted":
         return Evidence(listings)
     by_property = verdict.exercise.check is not None
-    comparisons = [_comparison(trial, leaf, by_property) for leaf in trial.case.leaves if trial.values]
+    leaves = trial.case.leaves if trial.values else []
+    if len(leaves) > MAX_VALUES:
+        wrong = {problem.name for problem in trial.problems}
+        leaves = sorted(leaves, key=lambda leaf: leaf.name not in wrong)[:MAX_VALUES]
+    comparisons = [_comparison(trial, leaf, by_property) for leaf in leaves]
     raised = trial.outcome.raised
     error = f"{raised.kind}: {raised.message}"[:600] if raised else ""
     inputs = _inputs(trial.case, tuple(verdict.exercise.signature.parameters)) if verdict.failure else []
@@ -63,14 +67,10 @@ def _comparison(trial: Trial, leaf: Leaf, by_property: bool) -> Comparison:
         agrees = all(problem.name != leaf.name and problem.name in trial.values for problem in trial.problems)
         return Comparison(Grid(leaf.name, describe(leaf.value)), _grid(leaf.name, actual), agrees)
     expected = _expected(trial.case)[leaf.name]
-    if trial.passed or close(actual, leaf.value):
+    margin, kind = trial.case.margins.get(leaf.name, 0.0), kind_of(leaf.value)
+    if trial.passed or close(actual, leaf.value, margin=margin):
         return Comparison(expected, _grid(leaf.name, actual), True)
-    differs = []
-    if isinstance(actual, np.ndarray) and actual.shape == np.shape(leaf.value):
-        with np.errstate(all="ignore"):
-            allowed = TOLERANCE * np.linalg.norm(np.asarray(leaf.value, float)) / max(actual.size, 1) ** 0.5
-            wrong = _cropped(~(abs(actual - leaf.value) <= allowed))
-        differs = [(int(row), int(column)) for row, column in np.argwhere(wrong)]
+    differs = kind.differences(actual, leaf.value, margin) if kind.shape(actual) == kind.shape(leaf.value) else []
     return Comparison(expected, _grid(leaf.name, actual, differs), False)
 
 
@@ -82,20 +82,9 @@ def _expected(case: Case) -> dict[str, Grid]:
 @lru_cache(maxsize=1024)
 def _inputs(case: Case, parameters: tuple[str, ...]) -> list[Grid]:
     arguments = {name: value for name, value in case.arguments.items() if name in parameters}
-    return [_grid(leaf.name, leaf.value) for leaf in leaves_of(arguments, ["arguments"])]
+    return [_grid(leaf.name, leaf.value) for leaf in leaves_of(arguments, ["arguments"])[:MAX_VALUES]]
 
 
 def _grid(name: str, value: Any, differs: list[tuple[int, int]] | None = None) -> Grid:
-    if not isinstance(value, np.ndarray | np.generic | int | float | list):
-        return Grid(name, describe(value))
-    array = np.asarray(value, float)
-    shown = _cropped(array)
-    rows = [[f"{entry + 0:.4g}" for entry in row] for row in shown.tolist()]
-    return Grid(
-        name, f"shape {array.shape}" if array.ndim else "a number", rows, differs or [], shown.size < array.size
-    )
-
-
-def _cropped(array: np.ndarray) -> np.ndarray:
-    rows = array.reshape(-1, array.shape[-1]) if array.ndim and array.size else array.reshape(1, -1)
-    return rows[:MAX_ROWS, : MAX_COLUMNS if len(rows) == 1 else 9]
+    shown = preview(value)
+    return Grid(name, shown.description, shown.rows, differs or [], shown.cropped)

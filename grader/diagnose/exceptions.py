@@ -12,15 +12,9 @@ from grader.diagnose.inquiry import Inquiry
 from grader.extract.parse import Broken
 from grader.extract.resolve import is_variable
 from grader.extract.script import Function
-from grader.judge.compare import leaves_of
 from grader.sandbox.messages import Raised
+from grader.values.paths import leaves_of
 
-_REMOVED = {
-    "float": "float", "int": "int", "bool8": "bool", "object": "object", "str": "str", "complex": "complex",
-    "float_": "np.float64", "NaN": "np.nan", "Inf": "np.inf", "infty": "np.inf", "product": "np.prod",
-    "round_": "np.round", "asscalar": "the array's .item()", "mat": "np.asarray", "math": "the math module",
-    "asfarray": "np.asarray", "alltrue": "np.all", "sometrue": "np.any", "rank": "np.ndim",
-}  # fmt: skip
 _USUAL_MODULES = {"numpy", "pd", "plt", "scipy", "tf", "torch", *sys.stdlib_module_names}
 _SHAPE = r"\([\d, ]*\)"
 
@@ -47,18 +41,12 @@ def in_plain_words(inquiry: Inquiry, raised: Raised, code: str, callee: str) -> 
     if kind == "TypeError" and misfit and getattr(inquiry.verdicts.get(misfit[1]), "status", "") == "passed":
         why = re.sub("^missing", "is missing", misfit[2]).replace("'", "`")
         return Explanation(f"{misfit[1]} is called wrongly", f"This call does not fit `{misfit[1]}`, which {why}.")
-    if kind in ("ModuleNotFoundError", "ImportError"):
-        where = "It is not installed where your work is graded, and is not among the files that you handed in."
-        return Explanation("an import fails", f"This import fails: {text.partition(' (')[0]}. {where}")
-    if missing := re.match(r"module 'numpy' has no attribute '(\w+)'|`np\.(\w+)` was removed", text):
-        return _numpy_attribute(missing[1] or missing[2])
-    if "only 0-dimensional arrays" in text or "setting an array element with a sequence" in text:
+    if missing := re.match(r"module 'numpy' has no attribute '(\w+)'", text):
+        return _numpy_attribute(missing[1])
+    if re.search("only (0-dimensional|length-1|size-1) arrays|setting an array element with a sequence", text):
         if re.search(r"\bmath\.", code):
             return Explanation("math on an array", "`math` functions take one number. For an array, use NumPy's own.")
-        cure = "Since NumPy 2.4 that fails even for an array of one element: take the number out with `.item()`."
-        return Explanation(
-            "an array used as a number", f"An array is used where a plain number is needed. {cure}", False
-        )
+        return Explanation("an array used as a number", "An array is used where one number is needed.", False)
     if "truth value of an array" in text:
         cure = "`if` tests one value at a time. Compare the whole array at once, or test one entry."
         return Explanation("an array in an if", f"A whole array is used as a condition. {cure}")
@@ -121,8 +109,6 @@ def _unknown_name(inquiry: Inquiry, name: str) -> Explanation:
 
 
 def _numpy_attribute(name: str) -> Explanation:
-    if name in _REMOVED:
-        return Explanation("removed from NumPy", f"NumPy 2 has no `np.{name}` any more. Use {_REMOVED[name]} instead.")
     near = _nearest(name, dir(sys.modules["numpy"]))
     return Explanation("an unknown name", f"NumPy has no `np.{name}`." + (f" Did you mean `np.{near}`?" * bool(near)))
 

@@ -1,19 +1,59 @@
 """Chooses what to tell the student about one exercise."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 
 import numpy as np
+from msgspec.structs import replace
 
 from grader.diagnose import unrun
+from grader.diagnose.advice import advice_on
 from grader.diagnose.inquiry import Inquiry
 from grader.diagnose.places import finding_at
-from grader.judge.bench import Bench
-from grader.judge.marking import Verdict
+from grader.extract.program import Program
+from grader.judge.bench import Bench, Trial
+from grader.judge.verdict import Verdict
+from grader.model.text import listed
 from grader.results import Finding
 
 
 def diagnose(bench: Bench, verdict: Verdict, verdicts: Mapping[str, Verdict]) -> list[Finding]:
+    if verdict.hold:
+        return []
+    return _faults(bench, verdict, verdicts) + advice_on(bench.program, verdict, verdicts)
+
+
+def after_hidden_cases(program: Program, verdict: Verdict, findings: list[Finding]) -> list[Finding]:
+    name = verdict.exercise.name
+    if hold := verdict.hold:
+        message = f"`{name}` {hold.cause}."
+        if hold.place and (cell := program.cell_named(hold.place[0])):
+            return [finding_at(cell, hold.place[1], message, hold.kind)]
+        return [Finding(message, hold.kind), *findings]
+    if not verdict.failed_hidden or verdict.failure:
+        return findings
+    message = "is right on the public cases, but not on the hidden ones, which have other sizes and values."
+    return [Finding(f"`{name}` {message} Does it work for any input?", "fails only on hidden cases"), *findings]
+
+
+def with_common_lines(findings: Mapping[str, list[Finding]]) -> dict[str, list[Finding]]:
+    """A line in a helper of the student's own may cost several exercises, and is still one mistake."""
+    costs: dict[tuple[str | None, str], dict[str, None]] = defaultdict(dict)
+    for name, own in findings.items():
+        for finding in (finding for finding in own if finding.place and not finding.advice):
+            costs[finding.file, finding.place][name] = None
+
+    def noted(finding: Finding) -> Finding:
+        if finding.advice or len(names := costs[finding.file, finding.place]) < 2:
+            return finding
+        note = f"This is one mistake: the same line costs points in {listed([f'`{name}`' for name in names])}."
+        return replace(finding, message=f"{finding.message} {note}")
+
+    return {name: [*map(noted, own)] for name, own in findings.items()}
+
+
+def _faults(bench: Bench, verdict: Verdict, verdicts: Mapping[str, Verdict]) -> list[Finding]:
     name, program, failure = verdict.exercise.name, bench.program, verdict.failure
     if verdict.status == "missing":
         return [unrun.why_missing(program, name)]
@@ -29,7 +69,9 @@ def diagnose(bench: Bench, verdict: Verdict, verdicts: Mapping[str, Verdict]) ->
         return [plain]
     wrong = [helper for helper in verdict.exercise.helpers if verdicts[helper].status != "passed"]
     if wrong and bench.rubric.reference_source is None:  # A kit has none to lend, so this failure says nothing.
-        return [Finding(f"`{name}` is not right, but mend `{wrong[0]}` first.", "a helper is wrong")]
+        return [Finding(f"`{name}` is not right, but fix `{wrong[0]}` first.", "a helper is wrong")]
+    if verdict.clashes_with:
+        return [_on_clash(program, verdict, failure)]
     inquiry = Inquiry(bench, verdict, failure, verdicts)
     if not inquiry.parts:  # The function is only imported, so there is no line to look at.
         raised = failure.outcome.raised
@@ -46,11 +88,16 @@ def diagnose(bench: Bench, verdict: Verdict, verdicts: Mapping[str, Verdict]) ->
     return [Finding(f"`{name}` is not right, and is too deeply nested to say why.")]
 
 
-def hidden_findings(verdict: Verdict) -> list[Finding]:
-    if not verdict.failed_hidden or verdict.failure:
-        return []
-    message = "is right on the public cases, but not on the hidden ones, which have other sizes and values."
-    return [Finding(f"`{verdict.exercise.name}` {message} Does it work for any input?", "fails only on hidden cases")]
+def _on_clash(program: Program, verdict: Verdict, failure: Trial) -> Finding:
+    """Either function may be the one to change, so no line is blamed."""
+    name, raised = verdict.exercise.name, failure.outcome.raised
+    helpers = listed([f"`{helper}`" for helper in verdict.clashes_with])
+    effect = f"raises {raised.kind}" if raised else "gives a wrong result"
+    if raised and raised.frames and (cell := program.cell_named(raised.frames[-1][0])):
+        effect += f" at {Finding('', cell=cell.number, line=raised.frames[-1][1]).place.lower()}"
+    message = f"`{name}` works with the reference's {helpers}, but with your own it {effect}."
+    advice = "Check that what the one returns has the parts, the order and the types that the other needs."
+    return Finding(f"{message} {advice}", "does not work with its own helper")
 
 
 def _on_loops(verdict: Verdict) -> list[Finding]:

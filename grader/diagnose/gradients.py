@@ -8,16 +8,21 @@ import numpy as np
 from grader.diagnose.inquiry import Inquiry
 from grader.diagnose.student import StudentFunctions, Unusable
 from grader.judge.bench import Setup
-from grader.judge.compare import close, listed
 from grader.judge.gradient import differentiated, slope_along
+from grader.model.text import listed
 from grader.sandbox.session import Stopped
-from grader.sandbox.wire import WireError
+from grader.values.compare import close
+from grader.values.wire import WireError
 
 
 def gradient_story(inquiry: Inquiry, names: frozenset[str]) -> str:
     """A sentence on the wrong results in `names`, or nothing where the gradient check has nothing to add."""
     case = inquiry.trial.case
-    if not case.gradients or any(problem.check in ("structure", "shape") for problem in inquiry.trial.problems):
+    if (
+        not case.gradients
+        or case.layout
+        or any(problem.message or problem.check == "shape" for problem in inquiry.trial.problems)
+    ):
         return ""
     wrong = [leaf.name for leaf in case.leaves if leaf.name in inquiry.wrong & case.gradients.keys()]
     cost_is_wrong = bool(inquiry.wrong - case.gradients.keys())
@@ -58,7 +63,7 @@ def _agrees_with_own_cost(inquiry: Inquiry, names: list[str]) -> bool:
     bench, exercise, case = inquiry.bench, inquiry.verdict.exercise, inquiry.trial.case
     if exercise.cost is None:
         return False
-    student = StudentFunctions(bench, {exercise.name: inquiry.verdict.setup}, inquiry.limits)
+    student = StudentFunctions(bench, inquiry.verdicts, inquiry.limits, exercise.name)
     with suppress(Stopped, Unusable, WireError, LookupError, TypeError, ValueError), np.errstate(all="ignore"):
         values = bench.trials(exercise, Setup(feed="own"), [case])[0].values if case.feeds else inquiry.trial.values
         parameters = dict(differentiated(case.leaves, case.arguments))

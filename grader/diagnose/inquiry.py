@@ -13,12 +13,12 @@ from msgspec.structs import replace
 from grader.diagnose.places import finding_at
 from grader.extract.program import Part
 from grader.judge.bench import Bench, Trial
-from grader.judge.compare import close
-from grader.judge.marking import Verdict
 from grader.judge.rubric import Case, Exercise
+from grader.judge.verdict import Verdict
 from grader.results import Finding
 from grader.sandbox.messages import Call, Limits, Outcome
 from grader.sandbox.session import Stopped
+from grader.values.compare import close, is_real
 
 EXPERIMENT_SECONDS = 1.0
 INQUIRY_SECONDS = 15.0  # Only a backstop: experiments are limited by their number, so that findings repeat.
@@ -94,6 +94,7 @@ def wrong_in(trial: Trial, exercise: Exercise) -> frozenset[str]:
 
 def alike(actual: Any, expected: Any) -> bool:
     """`close`, for a function that draws random numbers: large arrays agree if their mean and spread do."""
-    if np.size(expected) < ENOUGH_FOR_STATISTICS or np.shape(actual) != np.shape(expected):
+    is_large = is_real(expected) and is_real(actual) and np.size(expected) >= ENOUGH_FOR_STATISTICS
+    if not is_large or np.shape(actual) != np.shape(expected):
         return close(actual, expected)
     return all(abs(moment(actual) - moment(expected)) <= 0.2 * np.std(expected) for moment in (np.mean, np.std))

@@ -1,5 +1,6 @@
 """The pictures on a page: the gradient check's, and those that the assignment declares."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 
 import numpy as np
@@ -8,17 +9,17 @@ from msgspec.structs import replace
 from grader.diagnose.inquiry import EXPERIMENT_SECONDS
 from grader.diagnose.student import StudentFunctions, Unusable
 from grader.judge.bench import Bench
-from grader.judge.marking import Verdict
+from grader.judge.verdict import Verdict
 from grader.results import Picture, Series, Table
 from grader.sandbox.session import Stopped
-from grader.sandbox.wire import WireError
+from grader.values.wire import WireError
 
 FULL_RUN_SECONDS = 120.0
 # An assignment's drawing code is handed whatever the student's functions return.
 _UNDRAWABLE = (Unusable, Stopped, WireError, ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
 
-def pictures_of(bench: Bench, verdict: Verdict) -> list[Picture]:
+def pictures_of(bench: Bench, verdict: Verdict, verdicts: Mapping[str, Verdict]) -> list[Picture]:
     """Only for wrong values: a right answer's curve would lie on the reference's, and teach nothing."""
     failure, exercise, pictures = verdict.failure, verdict.exercise, []
     if failure is None or "shape" not in verdict.earned:
@@ -34,19 +35,19 @@ def pictures_of(bench: Bench, verdict: Verdict) -> list[Picture]:
     if exercise.picture:
         limits = replace(bench.rubric.limits, cpu_seconds=EXPERIMENT_SECONDS)
         with suppress(*_UNDRAWABLE), np.errstate(all="ignore"):
-            student = StudentFunctions(bench, {exercise.name: verdict.setup}, limits)
+            student = StudentFunctions(bench, verdicts, limits, exercise.name)
             pictures.append(exercise.picture(student, bench.rubric.reference))
     return pictures
 
 
-def full_run(bench: Bench) -> list[Picture | Table]:
+def full_run(bench: Bench, verdicts: Mapping[str, Verdict]) -> list[Picture | Table]:
     """The student's code as handed in, on the assignment's whole data set."""
     if bench.rubric.full_run is None:
         return []
     limits = replace(bench.rubric.limits, cpu_seconds=FULL_RUN_SECONDS, wall_seconds=10 * FULL_RUN_SECONDS)
     try:
         with np.errstate(all="ignore"):
-            return list(bench.rubric.full_run(StudentFunctions(bench, {}, limits), bench.rubric.reference))
+            return list(bench.rubric.full_run(StudentFunctions(bench, verdicts, limits), bench.rubric.reference))
     except _UNDRAWABLE as error:
         why = str(error) if isinstance(error, Unusable) else "your code gave no usable result"
         return [Table(f"The full run could not finish: {why}.")]

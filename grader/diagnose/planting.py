@@ -8,8 +8,8 @@ import numpy as np
 
 from grader.diagnose.inquiry import Blame, Inquiry
 from grader.diagnose.trace import Observed, Series, Trace
-from grader.judge.compare import close
-from grader.sandbox import wire
+from grader.values import wire
+from grader.values.compare import close
 
 MAX_PLANTS = 60
 BATCH = 12
@@ -83,7 +83,7 @@ def _first_difference(name: str, unpacked: tuple[str, ...], actual: Any, expecte
     if isinstance(actual, tuple) and isinstance(expected, tuple) and len(actual) == len(expected) == len(unpacked):
         parts = list(zip(unpacked, actual, expected, strict=True))
     elif isinstance(actual, dict) and isinstance(expected, dict):
-        parts = [(key, actual[key], value) for key, value in expected.items() if key in actual]
+        parts = [(key, actual[key], value) for key, value in expected.items() if key in actual and isinstance(key, str)]
     for key, own, right in parts:
         if not close(own, right):
             return _first_difference(key, (), own, right)

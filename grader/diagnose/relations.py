@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from grader.judge.compare import as_numbers, close, describe, leaves_of, quoted
 from grader.judge.rubric import Case
+from grader.model.text import quoted
+from grader.values.compare import as_floats, close, is_real
+from grader.values.paths import leaves_of
+from grader.values.table import describe
 
 
 class Pair(Struct, frozen=True):
@@ -32,7 +35,7 @@ class Relation(Struct, frozen=True):
 
 def relate(name: str, pairs: Sequence[Pair]) -> Relation | None:
     """A relation that holds on every one of the pairs. The first supplies the figures."""
-    numeric = [Pair(p.case, as_numbers(p.actual, p.expected), as_numbers(p.expected, p.expected)) for p in pairs]
+    numeric = [Pair(p.case, as_floats(p.actual, p.expected), as_floats(p.expected, p.expected)) for p in pairs]
     if any(pair.actual is None or pair.expected is None for pair in numeric):
         return None
     first = numeric[0]
@@ -45,6 +48,12 @@ def relate(name: str, pairs: Sequence[Pair]) -> Relation | None:
     if not np.all(np.isfinite(first.actual)):
         why = "Look for a logarithm of zero or of a negative number, or a division by zero."
         return Relation("is not finite", "is NaN or infinite", why)
+    if all(isinstance(pair.expected, bool | np.bool_) for pair in pairs):
+        return (
+            Relation("is the wrong answer", f"is {bool(first.actual)}, but should be {bool(first.expected)}")
+            if first.actual in (0, 1)
+            else None
+        )
     if all(type(pair.expected) is int for pair in pairs):
         return _count(numeric)
     return _as_update(name, numeric) or _by_value(numeric)
@@ -56,7 +65,7 @@ def is_binary(value: Any) -> bool:
 
 
 def _count(pairs: list[Pair]) -> Relation:
-    text = f"is {pairs[0].actual:g}, but should be {pairs[0].expected:g}"
+    text = f"is {pairs[0].actual:.16g}, but should be {pairs[0].expected:.16g}"
     known = [_quantities(pair.case) for pair in pairs]
     if all(pair.actual == sizes.get("m") for pair, sizes in zip(pairs, known, strict=True)):
         return Relation("is the number of examples", text, "That is the number of examples, which are the columns.")
@@ -118,7 +127,7 @@ def _as_update(name: str, pairs: list[Pair]) -> Relation | None:
     steps = []
     for pair in pairs:
         start = next((leaf.value for leaf in leaves_of(pair.case.arguments, ["arguments"]) if leaf.name == name), None)
-        if start is None or np.shape(start) != pair.expected.shape or close(start, pair.expected):
+        if start is None or not is_real(start) or np.shape(start) != pair.expected.shape or close(start, pair.expected):
             return None
         steps.append(Pair(pair.case, pair.actual - start, pair.expected - start))
     if all(not np.any(step.actual) for step in steps):
@@ -171,7 +180,7 @@ def _quantities(case: Case) -> dict[str, float]:
     """The numbers that a student may have multiplied or divided by."""
     known: dict[str, float] = {"m": case.examples} if case.examples else {}
     for leaf in leaves_of(case.arguments, ["arguments"]):
-        if isinstance(leaf.value, int | float):
+        if isinstance(leaf.value, int | float) and is_real(leaf.value):
             known[leaf.name] = abs(leaf.value)
         elif isinstance(leaf.value, np.ndarray):
             known |= {f"{leaf.name}.shape[{axis}]": size for axis, size in enumerate(leaf.value.shape)}

@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from grader.judge.bench import Bench, Setup
-from grader.sandbox import wire
+from grader.judge.verdict import Verdict
 from grader.sandbox.messages import Call, Limits
+from grader.values import wire
 
 
 class Unusable(Exception):
@@ -13,20 +14,22 @@ class Unusable(Exception):
 
 
 class StudentFunctions:
-    def __init__(self, bench: Bench, setups: Mapping[str, Setup], limits: Limits) -> None:
-        self._bench, self._setups, self._limits = bench, setups, limits
+    def __init__(self, bench: Bench, verdicts: Mapping[str, Verdict], limits: Limits, as_marked: str = "") -> None:
+        """Each runs as handed in, but for the exercise `as_marked`, which is lent what it was marked with."""
+        self._bench, self._verdicts, self._limits, self._as_marked = bench, verdicts, limits, as_marked
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
-        exercise = self._bench.rubric.exercises[name]
+        verdict = self._verdicts[name]
+        exercise, setup = verdict.exercise, verdict.setup if name == self._as_marked else Setup()
         first = exercise.cases.public[0].encoded
         spares = {key: value for key, value in first.items() if key not in exercise.signature.parameters}
 
         def call(*args: Any, **kwargs: Any) -> Any:
-            if name in self._bench.fatal or not self._bench.program.definitions[name]:
+            if verdict.crashed or not self._bench.program.definitions[name]:
                 raise Unusable(f"`{name}` does not run")
             arguments = dict(zip(exercise.signature.parameters, args, strict=False)) | kwargs
             encoded = spares | wire.encode_each(arguments)
-            (outcome,) = self._bench.run(exercise, self._setups.get(name, Setup()), [Call(encoded)], self._limits)
+            (outcome,) = self._bench.run(exercise, setup, [Call(encoded)], self._limits)
             if outcome.raised:
                 raise Unusable(f"`{name}` raised {outcome.raised.kind}")
             return wire.decode(outcome.value)

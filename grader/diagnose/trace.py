@@ -11,13 +11,14 @@ from msgspec import Struct
 
 from grader.diagnose.inquiry import Inquiry
 from grader.diagnose.taps import Site, Tapped
-from grader.judge.compare import close, leaves_of
 from grader.judge.lender import ReferenceLender
 from grader.judge.rubric import Case, Exercise
-from grader.sandbox import wire
 from grader.sandbox.messages import Call, Outcome, Run
 from grader.sandbox.session import Stopped
 from grader.sandbox.watching import MAX_TRACED
+from grader.values import wire
+from grader.values.compare import close, is_real
+from grader.values.paths import leaves_of
 
 State = Literal[
     "right",  # The reference has this value under this name.
@@ -51,7 +52,7 @@ class Series(Struct, frozen=True, eq=False, dict=True):
     @cached_property
     def size(self) -> int | None:
         """None for anything but a number or an array."""
-        return np.size(self.first) if isinstance(self.first, np.ndarray | np.generic | int | float) else None
+        return np.size(self.first) if is_real(self.first) and not isinstance(self.first, list) else None
 
 
 class Observed(Struct, frozen=True, eq=False):

@@ -14,9 +14,10 @@ from grader.diagnose.inquiry import Blame, Inquiry
 from grader.diagnose.relations import Pair, Relation, is_binary, relate
 from grader.diagnose.trace import trace_of
 from grader.extract.resolve import is_variable
-from grader.judge.compare import Leaf, listed, quoted
+from grader.model.text import listed, quoted
 from grader.results import Finding
 from grader.sandbox.session import Stopped
+from grader.values.paths import Leaf
 
 MAX_LINES = 4
 
@@ -72,7 +73,9 @@ def _describe(inquiry: Inquiry, names: frozenset[str], blame: Blame | None) -> t
         kind = f"{name} {relation.kind}"
     else:
         name, kind, hint = variable or name, "", with_hint(inquiry, blame).hint if blame else ""
-        what = "has the right shape, but not the right value" if name in names else "is the first value that is wrong"
+        is_array = np.ndim(first.value) > 0
+        what = "has the right shape, but not the right value" if is_array else "does not have the right value"
+        what = what if name in names else "is the first value that is wrong"
         relation = Relation(name, what)
     return relation.kind, kind, relation.about(name, hint) + _others(leaves, name, is_sure=blame is not None)
 

@@ -1,7 +1,7 @@
 """One submission on the test bench: runs its functions on cases and notes what is wrong with each result."""
 
-import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,166 +9,176 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.extract.program import Program
-from grader.judge.compare import Problem, as_numbers, at, close, structure_problems
-from grader.judge.reference import Reference
+from grader.judge.compare import Problem, read_result, rebuilt, sharing_problems, value_problems
+from grader.judge.probe import Probe
 from grader.judge.rubric import Case, Exercise, Rubric
-from grader.sandbox import wire
+from grader.judge.spelling import Spelling
 from grader.sandbox.messages import Borrow, Call, Done, Limits, Loan, Outcome, Run
 from grader.sandbox.session import Lender, Session, Stopped
+from grader.values import wire
+from grader.values.kind import Opaque
+
+
+class Helper(Struct, frozen=True):
+    """An exercise that another one depends on, and what marking it has shown."""
+
+    name: str
+    is_right: bool
+    varies: bool = False  # Right versions give different results, as random ones do.
+    borrows: bool = False  # It was itself marked with a lent helper.
+    crashed: bool = False  # It is not loaded again for its callers.
+    in_place: tuple[str, ...] = ()  # The arguments that the student's version changes.
+    layout: int = 0  # Which of the accepted layouts the student's result has.
+    is_interchangeable: bool = False  # It passed on the cases' own arguments, in the reference's own layout.
 
 
 class Setup(Struct, frozen=True):
     """One way to run an exercise."""
 
-    lend: tuple[str, ...] = ()
+    lend: tuple[Helper, ...] = ()
     feed: str = ""  # "own": arguments come from the student's earlier functions. "extras": only their extra entries.
     mimic: bool = False  # A lent result takes on the shapes and the extra keys of the student's own.
     early: bool = False  # A global is what it was when the function was defined, not what a later cell made it.
+    spelling: Spelling = Spelling()
 
 
 class Trial(Struct, frozen=True):
-    case: Case
+    case: Case  # In the accepted layout that the result comes nearest to.
     outcome: Outcome
     returned: Any
-    values: dict[str, Any]  # By leaf name, as floats. Empty unless the structure is right.
+    values: dict[str, Any]  # By leaf name. Empty unless the structure is right.
     problems: list[Problem]
+    borrowed: frozenset[str] = frozenset()  # The lent helpers that were called, in this trial or one run with it.
 
     @property
     def passed(self) -> bool:
         return not self.problems
 
-
-class Probe(Struct, frozen=True):
-    """What a property check is given. `result` has the reference's structure and shapes."""
-
-    arguments: dict[str, Any]
-    result: Any
-    expected: Any
-    reference: Reference
-    _rerun: Any
-
-    def call(self, **changes: Any) -> Any:
-        """The student's result with some arguments changed, or None if it raises or is of another shape."""
-        return self._rerun(changes)
+    @property
+    def progress(self) -> tuple[bool, bool, int]:
+        failed = {problem.check for problem in self.problems}
+        return "structure" not in failed, failed.isdisjoint(("structure", "shape")), -len(self.problems)
 
 
 class Bench:
     def __init__(self, rubric: Rubric, program: Program, session: Session, lender: Lender) -> None:
         self.rubric, self.program, self.session, self.lender = rubric, program, session, lender
-        self.in_place: dict[str, list[str]] = {}  # What each of the student's functions was seen to change.
-        self.fatal: set[str] = set()  # Functions that hung or crashed. They are not loaded again for their callers.
-        self.right: set[str] = set()
-        self.leaning: set[str] = set()  # Functions that were marked with a lent helper.
-        self.is_suspect = False  # Whether a wrong answer has run in this process, and may have spoilt it.
-        self.borrowed: set[str] = set()
         self.ran_out_of_time = False
+        self.machine_faults: list[Stopped] = []
 
     def trials(self, exercise: Exercise, setup: Setup, cases: Sequence[Case]) -> list[Trial]:
-        outcomes = self.run(exercise, setup, [self.call(case, setup) for case in cases])
-        return [self.assess(exercise, setup, case, outcome) for case, outcome in zip(cases, outcomes, strict=True)]
+        lent: dict[str, list[bytes]] = {}
+        outcomes = self.run(exercise, setup, [self.call(case, setup) for case in cases], lent=lent)
+        trials = [self.assess(exercise, setup, case, outcome) for case, outcome in zip(cases, outcomes, strict=True)]
+        return [replace(trial, borrowed=frozenset(lent)) for trial in trials] if lent else trials
 
     def call(self, case: Case, setup: Setup) -> Call:
         feeds = {name: replace(feed, extras_only=setup.feed == "extras") for name, feed in case.feeds.items()}
         return Call(case.encoded, feeds if setup.feed else {})
 
     def run(
-        self, exercise: Exercise, setup: Setup, calls: list[Call], limits: Limits | None = None, **options: Any
+        self,
+        exercise: Exercise,
+        setup: Setup,
+        calls: list[Call],
+        limits: Limits | None = None,
+        lent: dict[str, list[bytes]] | None = None,
+        **options: Any,
     ) -> list[Outcome]:
-        """`options` are further fields of `Run`."""
+        """`lent` collects the first answers of each lent helper. `options` are further fields of `Run`."""
+
+        def lend(borrow: Borrow) -> Done:
+            answer = self._lend(setup, borrow)
+            if lent is not None and len(answers := lent.setdefault(borrow.name, [])) < 10:
+                answers.append(answer.outcomes[0].value)
+            return answer
+
         feeding = [feed.signature.name for call in calls for feed in call.feeds.values()]
-        steps = self.program.steps([exercise.name, *feeding], without=self.fatal & {*setup.lend}, early=setup.early)
+        crashed = [helper.name for helper in setup.lend if helper.crashed]
+        steps = self.program.steps([exercise.name, *feeding], without=crashed, early=setup.early)
+        calls = [_respelt(call, setup.spelling) for call in calls] if setup.spelling else calls
         run = Run(steps, exercise.signature, calls, list(self._loans(setup)), **options)
         try:
-            return self.session.run(run, self._lend, limits).outcomes
+            outcomes = self.session.run(run, lend, limits).outcomes
         except Stopped as stop:
             self.ran_out_of_time |= stop.cause in ("cpu", "wall")
+            self.machine_faults += [stop] if stop.cause == "machine" else []
             raise
+        return [replace(o, value=setup.spelling.undone(o.value)) for o in outcomes] if setup.spelling else outcomes
 
     def assess(self, exercise: Exercise, setup: Setup, case: Case, outcome: Outcome, **options: Any) -> Trial:
-        if not outcome.raised and (known := self.rubric.right_answers.get((case, outcome.value))):
+        question = (case, outcome.value, outcome.shared)
+        if not outcome.raised and (known := self.rubric.right_answers.get(question)):
             return replace(known, outcome=outcome)
-        returned, values, problems = _read(case, outcome)
-        is_settled_by_result = True
-        if problems:
-            pass
-        elif exercise.check:
+        reruns: list[Call] = []
 
-            def rerun(changes: dict[str, Any]) -> Any:
-                nonlocal is_settled_by_result
-                is_settled_by_result = False
-                call = replace(self.call(case, setup), arguments=case.encoded | wire.encode_each(changes))
-                _, values, problems = _read(case, self.run(exercise, setup, [call], **options)[0])
-                return None if problems else _rebuilt(case, values)
+        def rerun(layout: Case, changes: dict[str, Any]) -> Any:
+            reruns.append(replace(self.call(case, setup), arguments=case.encoded | wire.encode_each(changes)))
+            trial = read_outcome(layout, self.run(exercise, setup, reruns[-1:], **options)[0])
+            return rebuilt(layout, trial.values) if trial.passed else None
 
-            probe = Probe(case.arguments, _rebuilt(case, values), case.expected, self.rubric.reference, rerun)
+        trials = []
+        for layout in (case, *case.other_layouts):
+            trial = read_outcome(layout, outcome)
+            if trial.passed:
+                trial = replace(trial, problems=self._value_problems(exercise, trial, rerun))
+            if trial.passed:
+                if not reruns:  # Then the result alone has settled it.
+                    self.rubric.right_answers.put(question, replace(trial, outcome=Outcome()), len(outcome.value))
+                return trial
+            trials.append(trial)
+        return max(trials, key=lambda trial: trial.progress)
+
+    def _value_problems(self, exercise: Exercise, trial: Trial, rerun: Any) -> list[Problem]:
+        case = trial.case
+        if exercise.check:
+            result = rebuilt(case, trial.values)
+            probe = Probe(case.arguments, result, case.expected, self.rubric.reference, lambda c: rerun(case, c))
             with np.errstate(all="ignore"):
                 problems = [Problem("values", name, message) for name, message in exercise.check(probe)]
         else:
-            problems = list(_value_problems(case, values))
-        trial = Trial(case, Outcome(), returned, values, problems)
-        if trial.passed and is_settled_by_result:
-            self.rubric.right_answers.put((case, outcome.value), trial, len(outcome.value))
-        return replace(trial, outcome=outcome)
+            problems = list(value_problems(case, trial.values))
+        if problems or not trial.outcome.shared:
+            return problems
+        return list(sharing_problems(case, _decoded(trial.outcome.shared)))
 
     def _loans(self, setup: Setup) -> Iterator[Loan]:
-        for name in setup.lend:
-            signature = self.rubric.exercises[name].signature
-            yield Loan(signature, name, self._changes(name), name in self.right, setup.mimic)
-            if not self.program.definitions[name] and (misspelt := self.program.lookalike(name)):
+        for helper in setup.lend:
+            signature = self.rubric.exercises[helper.name].signature
+            yield Loan(signature, helper.name, [*helper.in_place], helper.is_right, setup.mimic)
+            if not self.program.definitions[helper.name] and (misspelt := self.program.lookalike(helper.name)):
                 yield Loan(signature, misspelt.names[0])
 
-    def _changes(self, name: str) -> list[str]:
-        """The arguments that the student's function updates in place. If it does not run, its text must tell."""
-        if name in self.in_place or not (definition := self.program.definitions[name]):
-            return self.in_place.get(name, [])
-        updated = re.findall(
-            r"\n\s{1,80}(\w+)(?:\[[^]\n]{1,80}\] *[-+]?=[^=]|\.update\(| *[-+]=)", definition.statement.text
-        )
-        return [parameter for parameter in self.rubric.exercises[name].signature.parameters if parameter in updated]
+    def _lend(self, setup: Setup, borrow: Borrow) -> Done:
+        """The reference's answer, in the layout and with the spelling that the student's callers expect."""
+        layout = next((helper.layout for helper in setup.lend if helper.name == borrow.name), 0)
+        if not (layout or setup.spelling):
+            return self.lender(borrow)
+        arguments = {name: setup.spelling.undone(value) for name, value in borrow.arguments.items()}
+        answer = self.lender(Borrow(borrow.name, arguments))
+        value = answer.outcomes[0].value
+        with suppress(Exception):  # The arguments are a student's, and a layout makes no promise about them.
+            if layout:
+                lay_out = self.rubric.exercises[borrow.name].layouts[layout - 1]
+                value = wire.encode(lay_out(wire.decode(value), {k: wire.decode(v) for k, v in arguments.items()}))
+        return replace(answer, outcomes=[replace(answer.outcomes[0], value=setup.spelling.applied(value))])
 
-    def _lend(self, borrow: Borrow) -> Done:
-        self.borrowed.add(borrow.name)
-        return self.lender(borrow)
 
-
-def _read(case: Case, outcome: Outcome) -> tuple[Any, dict[str, Any], list[Problem]]:
-    """What came back, its leaves, and any problems of structure or shape."""
+def read_outcome(case: Case, outcome: Outcome) -> Trial:
+    """With only the problems of structure and shape."""
     if outcome.raised:
-        return None, {}, [Problem("structure", "")]
+        return Trial(case, outcome, None, {}, [Problem("structure", "")])
+    returned = _decoded(outcome.value)
+    return Trial(case, outcome, returned, *read_result(case, returned))
+
+
+def _decoded(encoded: bytes) -> Any:
     try:
-        returned = wire.decode(outcome.value)
+        return wire.decode(encoded)
     except wire.WireError:
-        returned = wire.Opaque("something that is not a value")
-    if problems := list(structure_problems(returned, case.expected, case.result_names)):
-        return returned, {}, problems
-    values = {}
-    for leaf in case.leaves:
-        actual = at(returned, leaf.path)
-        value = values[leaf.name] = actual if isinstance(leaf.value, str | None) else as_numbers(actual, leaf.value)
-        if isinstance(value, np.ndarray) and value.shape != np.shape(leaf.value):
-            problems.append(Problem("shape", leaf.name))
-    return returned, values, problems
+        return Opaque("something that is not a value")
 
 
-def _value_problems(case: Case, values: dict[str, Any]) -> Iterator[Problem]:
-    """The gradient check covers the gradients, and the value check the rest. If there is no rest, it covers all."""
-    only_gradients = len(case.gradients) == len(case.leaves)
-    for leaf in case.leaves:
-        is_gradient = leaf.name in case.gradients
-        if (only_gradients or not is_gradient) and not close(values[leaf.name], leaf.value):
-            yield Problem("values", leaf.name)
-        if is_gradient and not close(values[leaf.name], case.gradients[leaf.name]):
-            yield Problem("gradient", leaf.name)
-
-
-def _rebuilt(case: Case, values: dict[str, Any]) -> Any:
-    by_path = {leaf.path: values[leaf.name] for leaf in case.leaves}
-
-    def build(expected: Any, path: tuple[int | str, ...]) -> Any:
-        if path in by_path:
-            return by_path[path]
-        if isinstance(expected, dict):
-            return {key: build(part, (*path, key)) for key, part in expected.items()}
-        return tuple(build(part, (*path, index)) for index, part in enumerate(expected))
-
-    return build(case.expected, ())
+def _respelt(call: Call, spelling: Spelling) -> Call:
+    feeds = {name: replace(f, arguments=spelling.applied_to_each(f.arguments)) for name, f in call.feeds.items()}
+    return replace(call, arguments=spelling.applied_to_each(call.arguments), feeds=feeds)

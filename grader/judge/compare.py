@@ -1,156 +1,163 @@
-"""Compares a result with the expected one: its structure, then its shapes, then its values."""
+"""Compares a result with a case's expected one: its structure, then its shapes, then its values."""
 
 import difflib
-import math
-import numbers
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
-import numpy as np
 from msgspec import Struct
 
-from grader.sandbox.wire import Opaque
+from grader.judge.rubric import Case
+from grader.model.text import counted, listed, quoted
+from grader.values.kind import TOLERANCE, WrongKind
+from grader.values.paths import Leaf, Path, key_text, label, walk
+from grader.values.table import MAPPING, SEQUENCE, describe, kind_of
 
-TOLERANCE = 1e-4  # Accepts float32 and an epsilon of 1e-7 in a logarithm. The nearest wrong answer seen is 2e-2 away.
-Path = tuple[int | str, ...]
-
-
-class Leaf(Struct, frozen=True):
-    """A number, an array or a list of numbers inside a result."""
-
-    name: str
-    path: Path
-    value: Any
+MAX_KEYS_LISTED = 8
 
 
 class Problem(Struct, frozen=True):
     check: str
     name: str  # Of the leaf, or of the container, that is wrong.
     message: str = ""  # Left empty where the expected and actual values say it all.
+    lacks_key: bool = False
 
 
-def close(actual: Any, expected: Any, tolerance: float = TOLERANCE) -> bool:
-    """Whether each array has the expected shape, and lies within `tolerance` of it relative to its norm."""
-    if isinstance(expected, dict):
-        return isinstance(actual, dict) and all(close(actual.get(k), v, tolerance) for k, v in expected.items())
-    if _is_sequence(expected):
-        same_length = isinstance(actual, list | tuple) and len(actual) == len(expected)
-        return same_length and all(close(a, e, tolerance) for a, e in zip(actual, expected, strict=True))
-    if expected is None or isinstance(expected, str | Opaque):
-        return type(actual) is type(expected) and bool(actual == expected)
-    actual = as_numbers(actual, expected)
-    return actual is not None and actual.shape == np.shape(expected) and _error(actual, expected) <= tolerance
+def read_result(case: Case, returned: Any) -> tuple[dict[str, Any], list[Problem]]:
+    """The leaves by name, each in the form of the expected one, and any problems of structure or shape."""
+    found: dict[Path, Any] = {}
+    if problems := list(_structure_problems(case, returned, case.expected, (), found)):
+        return {}, problems
+    values = {leaf.name: found[leaf.path] for leaf in case.leaves}
+    for leaf in case.leaves:
+        kind = kind_of(leaf.value)
+        if kind.shape(values[leaf.name]) != kind.shape(leaf.value):
+            problems.append(Problem("shape", leaf.name))
+    return values, problems
 
 
-def _error(actual: np.ndarray, expected: Any) -> float:
-    with np.errstate(all="ignore"):
-        difference = (actual - expected).ravel()
-        wanted = np.asarray(expected, float).ravel()
-        return math.sqrt(difference.dot(difference)) / max(math.sqrt(wanted.dot(wanted)), 1e-9)
+def value_problems(case: Case, values: dict[str, Any]) -> Iterator[Problem]:
+    """The gradient check covers the gradients, and the value check the rest. If there is no rest, it covers all."""
+    only_gradients = len(case.gradients) == len(case.leaves)
+    for leaf in case.leaves:
+        is_gradient = leaf.name in case.gradients
+        if (only_gradients or not is_gradient) and not _agrees(case, leaf, values[leaf.name], leaf.value):
+            yield Problem("values", leaf.name)
+        if is_gradient and not _agrees(case, leaf, values[leaf.name], case.gradients[leaf.name]):
+            yield Problem("gradient", leaf.name)
 
 
-def as_numbers(actual: Any, expected: Any) -> np.ndarray | None:
-    """`actual` as floats, if it is real numbers. A one-element array counts as a number wherever one is expected."""
-    if isinstance(expected, list) and (isinstance(actual, list | tuple) or np.ndim(actual) > 1):
-        items = [as_numbers(item, 0.0) for item in actual[:100_000]]
-        if all(item is not None and item.ndim == 0 for item in items):
-            return np.array(items, float)
+def sharing_problems(case: Case, shared: Any) -> Iterator[Problem]:
+    """Graded parts that share memory where the reference's do not. `shared` comes from the sandbox."""
+    if case.shared is None or not isinstance(shared, list):
+        return
+    allowed = {path: number for number, group in enumerate(case.shared) for path in group}
+    for group in (group for group in shared if isinstance(group, list)):
+        graded = [path for path in group if _is_graded(case, path)]
+        others = (path for path in graded[1:] if allowed.get(path, -1) != allowed.get(graded[0], -2))
+        if (other := next(others, None)) is not None:
+            first, second = (label(path, case.result_names) for path in (graded[0], other))
+            effect = "share their memory, so changing one would change the other. Make each one separately."
+            yield Problem("values", second, f"{quoted(first)} and {quoted(second)} {effect}")
+            return
+
+
+def rebuilt(case: Case, values: dict[str, Any]) -> Any:
+    """The result in the reference's structure, for a property check. An ungraded part is None."""
+    by_path = {leaf.path: values[leaf.name] for leaf in case.leaves} | dict.fromkeys(case.ungraded)
+
+    def build(expected: Any, path: Path) -> Any:
+        if path in by_path:
+            return by_path[path]
+        parts = {key: build(part, (*path, key)) for key, part in (kind_of(expected).parts(expected) or {}).items()}
+        return parts if isinstance(expected, dict) else tuple(parts.values())
+
+    return build(case.expected, ())
+
+
+def _agrees(case: Case, leaf: Leaf, actual: Any, expected: Any) -> bool:
+    return kind_of(expected).agrees(actual, expected, TOLERANCE, case.margins.get(leaf.name, 0.0))
+
+
+def _structure_problems(
+    case: Case, actual: Any, expected: Any, path: Path, found: dict[Path, Any]
+) -> Iterator[Problem]:
+    """Notes each leaf in `found`."""
+    kind = kind_of(expected)
     try:
-        array = np.asarray(actual)
-    except ValueError:  # Rows of different lengths.
-        return None
-    if array.dtype.kind not in "biuf":
-        return None
-    array = array.astype(float, copy=False)
-    return array.reshape(()) if array.size == 1 and np.ndim(expected) == 0 else array
+        read = kind.read(actual, expected)
+    except WrongKind:
+        name = label(path, case.result_names)
+        yield Problem(
+            "structure", name, f"{quoted(name)} is {describe(actual)}, but should be {_wanted(case, expected, path)}."
+        )
+        return
+    if (parts := kind.parts(expected)) is None:
+        found[path] = read
+        return
+    for key, part in parts.items():
+        if (*path, key) in case.ungraded:
+            continue
+        if key in read:
+            yield from _structure_problems(case, read[key], part, (*path, key), found)
+        else:
+            yield _missing_key(
+                label(path, case.result_names), key, [other for other in [*read][:50] if other not in parts]
+            )
+    if surplus := _surplus_keys(case, read, parts):
+        name = label(path, case.result_names)
+        yield Problem(
+            "structure", name, f"{quoted(name)} has the key {key_text(surplus[0])}, which should not be there."
+        )
 
 
-def leaves_of(value: Any, names: Sequence[str]) -> list[Leaf]:
-    """A leaf takes its key for a name where that is free, and its whole path where it is not."""
-    leaves: dict[str, Leaf] = {}
-    for path, leaf in _walk(value, ()):
-        name = path[-1] if path and isinstance(path[-1], str) and path[-1] not in leaves else label(path, names)
-        leaves[name] = Leaf(name, path, leaf)
-    return list(leaves.values())
+def _wanted(case: Case, expected: Any, path: Path) -> str:
+    kind = kind_of(expected)
+    if kind is MAPPING and 0 < len(expected) <= MAX_KEYS_LISTED:
+        return f"a dictionary with the keys {listed([key_text(key) for key in expected])}"
+    if kind is SEQUENCE:
+        names = "" if path or len(case.result_names) == 1 else ": " + ", ".join(map(quoted, case.result_names))
+        return counted(len(expected), "value") + names
+    return describe(expected)
 
 
-def label(path: Path, names: Sequence[str]) -> str:
-    """As a student would write it. `names` has one name for a single result, or one for each part of a tuple."""
-    if len(names) > 1 and not path:
-        return "the result"
-    head, rest = (names[int(path[0])], path[1:]) if len(names) > 1 else (names[0], path)
-    return head + "".join(f'["{key}"]' if isinstance(key, str) else f"[{key}]" for key in rest)
+def _missing_key(container: str, key: Hashable, others: list[Hashable]) -> Problem:
+    message = f"{quoted(container)} has no key {key_text(key)}."
+    texts = {other.lower(): other for other in others if isinstance(other, str) and len(other) < 50}
+    if alike := [other for other in others if str(other) == str(key)]:
+        message += f" It has {key_text(alike[0])}, but text and numbers are different keys."
+    elif isinstance(key, str) and (near := difflib.get_close_matches(key.lower(), texts, 1)):
+        message += f' It has "{texts[near[0]]}": the spelling must match exactly.'
+    return Problem("structure", key if isinstance(key, str) else key_text(key), message, lacks_key=True)
 
 
-def at(value: Any, path: Path) -> Any:
-    for key in path:
-        value = value[key]
-    return value
+def _surplus_keys(case: Case, actual: Mapping[Hashable, Any], expected: Mapping[Hashable, Any]) -> list[Hashable]:
+    """Named results may come with more. Where the keys are data, as in a count of words, one too many is wrong."""
+    if not (extra := [key for key in actual if key not in expected]):
+        return []
+    parts = [part for _, part in walk([*case.arguments.values()])]
+    keys = [key for part in parts if isinstance(part, dict) and part.keys() != expected.keys() for key in part]
+    members = [member for part in parts if isinstance(part, set | frozenset) for member in part]
+    text = " ".join(part for part in [*parts, *keys, *members] if isinstance(part, str)).casefold()
+
+    def is_data(key: Hashable) -> bool:
+        return not isinstance(key, str) or all(word in text for word in re.findall(r"\w+", key[:200].casefold()))
+
+    return [key for key in extra[:1000] if is_data(key)] if all(map(is_data, expected)) else []
 
 
-def structure_problems(actual: Any, expected: Any, names: Sequence[str], path: Path = ()) -> Iterator[Problem]:
-    def problem(message: str) -> Problem:
-        name = label(path, names)
-        return Problem("structure", name, f"{quoted(name)} {message}")
-
-    if isinstance(expected, dict):
-        if not isinstance(actual, dict):
-            keys = listed([f'"{key}"' for key in expected])
-            yield problem(f"is {describe(actual)}, but should be a dictionary with the keys {keys}.")
-            return
-        others = {key.lower(): key for key in list(actual)[:50] if key not in expected and len(key) < 50}
-        for key in expected:
-            if key in actual:
-                yield from structure_problems(actual[key], expected[key], names, (*path, key))
-            else:
-                near = difflib.get_close_matches(key.lower(), others, 1)
-                found = f' It has "{others[near[0]]}": the spelling must match exactly.' if near else ""
-                yield Problem("structure", key, f'{quoted(label(path, names))} has no key "{key}".{found}')
-    elif _is_sequence(expected):
-        is_row = isinstance(actual, np.ndarray) and actual.ndim == 1
-        if not (isinstance(actual, list | tuple) or is_row) or len(actual) != len(expected):
-            parts = "" if path or len(names) == 1 else ": " + ", ".join(map(quoted, names))
-            yield problem(f"is {describe(actual)}, but should be {len(expected)} values{parts}.")
-            return
-        for index, part in enumerate(expected):
-            yield from structure_problems(actual[index], part, names, (*path, index))
-    elif not isinstance(expected, str | None) and as_numbers(actual, expected) is None:
-        yield problem(f"is {describe(actual)}, but should be {describe(expected)}.")
-
-
-def describe(value: Any) -> str:
-    match value:
-        case Opaque():
-            return value.description
-        case np.ndarray() if value.ndim:
-            return f"{'a complex' if value.dtype.kind == 'c' else 'an'} array of shape {value.shape}"
-        case np.ndarray() | np.generic() | numbers.Real():
-            return "a complex number" if isinstance(value, np.complexfloating) else "a number"
-        case list() | tuple():
-            return f"a {type(value).__name__} of {len(value)} value{'s' * (len(value) != 1)}"
-        case dict():
-            return "a dictionary"
-        case str():
-            return "text"
-    return "None"
-
-
-def quoted(name: str) -> str:
-    return name if name.startswith("the result") else f"`{name}`"
-
-
-def listed(words: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
-
-
-def _is_sequence(value: Any) -> bool:
-    """A list of numbers is one leaf, like an array. Any other list has parts, like a tuple."""
-    return isinstance(value, tuple) or (isinstance(value, list) and not all(isinstance(v, numbers.Real) for v in value))
-
-
-def _walk(value: Any, path: Path) -> Iterator[tuple[Path, Any]]:
-    if isinstance(value, dict) or _is_sequence(value):
-        for key, part in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _walk(part, (*path, key))
-    else:
-        yield path, value
+def _is_graded(case: Case, path: Any) -> bool:
+    """Whether the path leads to a graded leaf, into one, or to a container that is expected."""
+    if not isinstance(path, tuple):
+        return False
+    value = case.expected
+    for depth, key in enumerate(path, 1):
+        if (parts := kind_of(value).parts(value)) is None:
+            return all(type(key) is int for key in path[depth - 1 :])
+        try:
+            value = parts[key]
+        except (KeyError, TypeError):
+            return False
+        if path[:depth] in case.ungraded:
+            return False
+    return True

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.judge.compare import Leaf, Path, leaves_of
+from grader.values.paths import Leaf, leaves_of, replaced
 
 STEP = 1e-5
 
@@ -35,12 +35,3 @@ def numerical_gradient(cost: Callable[..., Any], arguments: dict[str, Any], para
         direction[index] = steps
         gradient[index] = slope_along(cost, arguments, parameter, direction) / steps
     return gradient[()]
-
-
-def replaced(container: Any, path: Path, value: Any) -> Any:
-    """A copy of `container` that has `value` at `path`."""
-    if not path:
-        return value
-    changed = dict(container) if isinstance(container, dict) else list(container)
-    changed[path[0]] = replaced(container[path[0]], path[1:], value)  # type: ignore[index]
-    return changed

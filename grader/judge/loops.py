@@ -8,11 +8,10 @@ from grader.extract.cells import Cell
 from grader.extract.script import Statement
 from grader.judge.bench import Bench, Setup
 from grader.judge.rubric import Exercise
-from grader.sandbox import wire
 from grader.sandbox.messages import Call
+from grader.values import wire
 
 _LOOP = re.compile(r"\bfor\b[^\n]{1,80}\bin\b|\bwhile\b")
-_LOOPS_IN_DISGUISE = ("vectorize", "frompyfunc", "apply_along_axis")  # Given a builtin, they run no line to count.
 
 
 def count_loops(nodes: Iterable[ast.AST]) -> int:
@@ -25,10 +24,6 @@ def loop_over_examples(bench: Bench, exercise: Exercise, setup: Setup) -> tuple[
     own = [part.statement for part in program.own_parts(exercise.name)]
     if cases.stretched is None or not (exercise.vectorised or _may_loop(own, exercise.loops)):
         return None
-    for statement in own if exercise.vectorised else []:
-        for node in statement.nodes:
-            if isinstance(node, ast.Attribute) and node.attr in _LOOPS_IN_DISGUISE:
-                return statement.cell, node.lineno
     calls = [Call(cases.public[0].encoded), Call(wire.encode_each(cases.stretched))]
     few, many = bench.run(exercise, setup, calls, count_lines=True)
     before = {(file, line): count for file, line, count in few.line_counts}

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
-from grader.sandbox import wire
 from grader.sandbox.seeds import seeded
+from grader.values import wire
 
 MAX_REMEMBERED = 1000
 _GENERATORS = threading.RLock()  # The random generators belong to the whole process.
@@ -42,6 +42,6 @@ class Reference:
 
 
 def call_seeded(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    args, kwargs = wire.decode(wire.encode((args, kwargs)))
+    args, kwargs = wire.copied((args, kwargs))
     with _GENERATORS, seeded():
         return function(*args, **kwargs)

@@ -1,25 +1,32 @@
 """An assignment in the form that the judge needs, whether it came from a course or from a kit."""
 
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property
+from pathlib import Path as FilePath
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from msgspec import Struct
 
+from grader.errors import Refusal
 from grader.extract.files import Files
 from grader.extract.program import Program, Provided
-from grader.judge.compare import Leaf, leaves_of
+from grader.judge.probe import Probe
 from grader.judge.reference import Reference
 from grader.memo import Memo
 from grader.results import Picture, Table
-from grader.sandbox import wire
 from grader.sandbox.messages import Feed, Limits, Signature
+from grader.values import wire
+from grader.values.paths import Leaf, Path, leaves_of
 
 if TYPE_CHECKING:
-    from grader.judge.bench import Probe, Trial
+    from grader.judge.bench import Trial
 
 # Yields the name of each result that is wrong, with a sentence for the student.
-PropertyCheck = Callable[["Probe"], Iterable[tuple[str, str]]]
+PropertyCheck = Callable[[Probe], Iterable[tuple[str, str]]]
+# Given the reference's result and the arguments, gives the same result in another accepted form.
+Layout = Callable[[Any, dict[str, Any]], Any]
 # Both are given the student's functions, then the reference's.
 Drawing = Callable[[Any, Any], Picture]
 FullRun = Callable[[Any, Any], Iterable[Picture | Table]]
@@ -32,6 +39,11 @@ class Case(Struct, frozen=True, eq=False, dict=True):
     gradients: dict[str, Any] = {}  # By result name: differences of the reference cost.
     feeds: dict[str, Feed] = {}
     examples: int | None = None  # m, where the case has one.
+    ungraded: tuple[Path, ...] = ()
+    margins: dict[str, Any] = {}  # For each list of numbers: how far rounding may move each entry.
+    shared: list[list[Path]] | None = None  # The parts of the result that share memory, where that is known.
+    layout: int = 0  # The reference's own, or the number of another.
+    other_layouts: tuple["Case", ...] = ()
 
     @cached_property
     def encoded(self) -> dict[str, bytes]:
@@ -39,7 +51,7 @@ class Case(Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def leaves(self) -> list[Leaf]:
-        return leaves_of(self.expected, self.result_names)
+        return leaves_of(self.expected, self.result_names, self.ungraded)
 
 
 class Cases(Struct, frozen=True):
@@ -69,6 +81,7 @@ class Exercise(Struct, frozen=True, eq=False, dict=True):
     vectorised: bool = False
     mistakes: tuple[Mistake, ...] = ()
     picture: Drawing | None = None
+    layouts: tuple[Layout, ...] = ()  # A kit has none, only the cases that they gave.
 
     @property
     def name(self) -> str:
@@ -95,6 +108,7 @@ class Rubric(Struct, frozen=True, eq=False, dict=True):
     reference: Reference
     reference_source: bytes | None  # A kit has none, so it cannot lend helpers or trace the reference.
     full_run: FullRun | None = None
+    files_read: set[FilePath] = set()  # By the course's own code, so far.
 
     @cached_property
     def graded(self) -> dict[str, Signature]:
@@ -111,6 +125,14 @@ class Rubric(Struct, frozen=True, eq=False, dict=True):
     def right_answers(self) -> "Memo[Trial]":
         """By case and result. Right code gives one of a few results, bit for bit, so each is compared only once."""
         return Memo(2**21)
+
+    def warm_up(self) -> None:
+        """Draw every case, and try each property check on the reference's own result, as marking will."""
+        for exercise in self.helpers_first:
+            case = exercise.cases.public[0]
+            with suppress(Refusal), np.errstate(all="ignore"):  # A fault in a check is reported where it counts.
+                probe = Probe(case.arguments, case.expected, case.expected, self.reference, lambda _: None)
+                list(exercise.check(probe) if exercise.check else ())
 
     def helpers_of(self, exercise: Exercise) -> tuple[str, ...]:
         """With the exercises whose results it is fed, since a student may call those instead."""

@@ -19,8 +19,8 @@ from grader.extract.program import Provided
 from grader.extract.script import Script
 from grader.judge.reference import Reference
 from grader.judge.rubric import Case, Cases, Exercise, Mistake, PropertyCheck, Rubric
-from grader.sandbox import wire
 from grader.sandbox.messages import Feed, Limits, Signature
+from grader.values import wire
 
 FORMAT = 1
 
@@ -67,10 +67,10 @@ def freeze(rubric: Rubric) -> bytes:
         file.attrs["rubric"] = msgspec.json.encode(outline).decode()
         for name, exercise in rubric.exercises.items():
             public = exercise.cases.public
-            cases = [{field: getattr(case, field) for field in _STORED} for case in public]
+            cases = [_stored(case) for case in public]
             mistakes = [[mistake.result(number) for number in range(len(public))] for mistake in exercise.mistakes]
             values = {"cases": cases, "stretched": exercise.cases.stretched, "mistakes": mistakes}
-            _store(file, name, wire.decode(wire.encode(values)))
+            _store(file, name, wire.copied(values))
     return content.getvalue()
 
 
@@ -102,7 +102,17 @@ def thaw(path: Path, checks: Mapping[str, PropertyCheck]) -> Rubric:
     )
 
 
-_STORED = ("arguments", "expected", "gradients", "examples")
+_STORED = ("arguments", "expected", "result_names", "gradients", "examples", "ungraded", "margins", "shared", "layout")
+
+
+def _stored(case: Case) -> dict[str, Any]:
+    return {field: getattr(case, field) for field in _STORED} | {"other_layouts": [*map(_stored, case.other_layouts)]}
+
+
+def _case(stored: dict[str, Any], outline: _Exercise, feeds: dict[str, Feed]) -> Case:
+    others = tuple(_case(other, outline, feeds) for other in stored.get("other_layouts", []))
+    fields: dict[str, Any] = {"result_names": outline.result_names, **stored, "feeds": feeds, "other_layouts": others}
+    return Case(**fields)
 
 
 def _outline(exercise: Exercise) -> _Exercise:
@@ -125,7 +135,7 @@ def _exercise(outline: _Exercise, read: Callable[[str], Any], check: PropertyChe
 
     def draw_cases() -> Cases:
         stored = zip(read(f"{group}/cases"), outline.feeds, strict=True)
-        public = [Case(**values, result_names=outline.result_names, feeds=feeds) for values, feeds in stored]
+        public = [_case(values, outline, feeds) for values, feeds in stored]
         return Cases(public, [], read(f"{group}/stretched"), outline.is_random)
 
     def result(mistake: int, case: int) -> Any:
@@ -139,13 +149,14 @@ def _exercise(outline: _Exercise, read: Callable[[str], Any], check: PropertyChe
 
 
 def _store(group: Any, name: str, value: Any) -> None:
-    """A container is a group, and an array or a number a dataset. Anything else is kept as its `wire` bytes."""
+    """Lists and named parts are groups, and numbers are datasets. Anything else is kept as its `wire` bytes."""
     name, kind = quote(name, safe=""), type(value).__name__
-    if isinstance(value, dict | list | tuple):
+    has_plain_keys = isinstance(value, dict) and all(isinstance(key, str) and key.isidentifier() for key in value)
+    if has_plain_keys or isinstance(value, list | tuple):
         node = group.create_group(name, track_order=True)
         for key, part in value.items() if isinstance(value, dict) else enumerate(value):
             _store(node, str(key), part)
-    elif isinstance(value, np.ndarray | np.generic | int | float):
+    elif isinstance(value, np.ndarray | np.generic | int | float) and np.asarray(value).dtype.kind in "biufc":
         node, kind = group.create_dataset(name, data=value), "scalar" if isinstance(value, np.generic) else kind
     else:
         node, kind = group.create_dataset(name, data=np.frombuffer(wire.encode(value), np.uint8)), "wire"

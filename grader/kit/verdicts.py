@@ -1,5 +1,6 @@
 """The grader's own judge on a kit's public cases. It holds back any verdict that would take the reference."""
 
+import re
 from collections.abc import Iterator, Mapping
 from functools import partial
 
@@ -8,17 +9,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.grade import Grader
-from grader.judge.bench import Probe
+from grader.judge.probe import Probe
 from grader.judge.reference import Unanswered
 from grader.judge.rubric import Cases, Exercise, PropertyCheck, Rubric
 from grader.results import ExerciseResult, Result
-from grader.sandbox import wire
 from grader.sandbox.launch import Sandbox
 from grader.sandbox.messages import Borrow, Done, Outcome, Raised
 from grader.sandbox.session import Lender
+from grader.values import wire
 
 UNDECIDED = "cannot be decided here: it takes a route that only the full grader can follow, and it may well be right"
-_NEVER_RAN = ("missing", "not_attempted", "syntax_error")
+_NEVER_RAN = ("held", "missing", "not_attempted", "syntax_error")
 
 
 class SelfCheck(Struct, frozen=True):
@@ -59,6 +60,8 @@ def self_check(rubric: Rubric, contents: Mapping[str, bytes], sandbox: Sandbox) 
     decided = [exercise for name, exercise in graded.items() if name not in waiting | undecided]
     score = round(sum(exercise.score for exercise in decided), 2) if graded else None
     in_order = {name: waiting[name] for name in graded if name in waiting}
+    if result.status == "held":  # On the student's own machine, the cause is theirs to see to.
+        result = replace(result, status="graded", message=None, automatic_score=None)
     return SelfCheck(replace(result, exercises=decided, score=score), in_order, undecided)
 
 
@@ -95,10 +98,11 @@ def _or_undecided(check: PropertyCheck | None, probe: Probe) -> Iterator[tuple[s
 
 
 def _called(rubric: Rubric, own: ExerciseResult) -> list[str]:
-    """The helpers that the reference calls, and any whose results it is fed that the student calls instead."""
+    """The helpers that the reference calls, and any other exercise that the student calls."""
     exercise = rubric.exercises[own.name]
     code = "\n".join(line for listing in (own.evidence.listings if own.evidence else []) for line in listing.lines)
-    return [name for name in rubric.helpers_of(exercise) if name in exercise.helpers or f"{name}(" in code]
+    called = set(re.findall(r"(\w+)\(", code)) - {own.name}
+    return [name for name in rubric.exercises if name in exercise.helpers or name in called]
 
 
 def _never_lent(exercise: Exercise) -> Cases:

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from grader import DISTRIBUTION
-from grader.course.files import course_files, engine_files
+from grader.course.files import engine_files
 from grader.course.load import Course
+from grader.course.packages import listed_packages
 from grader.errors import Unreadable
 from grader.grade import Grader
 from grader.intake.contents import read_contents
@@ -21,10 +22,9 @@ from grader.sandbox.launch import ForkServer
 def make_autograder(course: Course, name: str) -> bytes:
     """It holds this very grader and the whole course, the secret too, so that its marks are `grader run`'s."""
     files = engine_files()
-    files |= {f"course/{path.as_posix()}": (course.root / path).read_bytes() for path in course_files(course.root)}
+    files |= {f"course/{path}": content for path, content in course.portable(name).items()}
     needed = [requirement for requirement in requires(DISTRIBUTION) or [] if "extra ==" not in requirement]
-    extra = course.folder(name) / "requirements.txt"
-    files["requirements.txt"] = "\n".join([*needed, ""]).encode() + (extra.read_bytes() if extra.exists() else b"")
+    files["requirements.txt"] = "\n".join([*needed, *listed_packages(course.package_lists(name)), ""]).encode()
     return zipped(files | {script: filled_in(script, name=name) for script in ("setup.sh", "run_autograder")})
 
 
@@ -43,6 +43,10 @@ def main(root: Path, name: str) -> None:
 def _results(result: Result) -> dict[str, Any]:
     """Gradescope needs a score even where nothing could be graded. All output is plain text, never HTML."""
     graded = result.status == "graded"
+    if result.status == "held":  # With no score anywhere, Gradescope has no mark to post.
+        tests = [{key: value for key, value in _test(e).items() if "score" not in key} for e in result.exercises]
+        output = visible(f"This mark is held for your instructor. {result.message}")
+        return {"output": output, "output_format": "text", "stdout_visibility": "hidden", "tests": tests}
     return {
         "score": result.score or 0,
         "output": visible(f"Graded {result.source}." if graded else f"Not graded. {result.message}"),

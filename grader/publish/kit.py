@@ -12,10 +12,10 @@ from msgspec.structs import replace
 
 from grader.atomic import write_atomically
 from grader.course.load import ASSIGNMENT_FILE, Course
+from grader.course.packages import listed_packages
 from grader.errors import Refusal
 from grader.grade import Grader
-from grader.judge.bench import Probe
-from grader.judge.gradient import replaced
+from grader.judge.probe import Probe
 from grader.judge.reference import Reference
 from grader.judge.rubric import Cases, Exercise, Rubric
 from grader.kit import CASES_FILE, CHECKER_FILE
@@ -28,6 +28,8 @@ from grader.publish.packing import filled_in, zipped
 from grader.publish.stubs import cut
 from grader.results import Result
 from grader.sandbox.launch import Unconfined
+from grader.values.compare import is_real
+from grader.values.paths import replaced
 
 SHARED_FOLDERS = ("datasets", "images")
 
@@ -44,11 +46,10 @@ def make_kit(course: Course, name: str) -> dict[str, bytes]:
     refuse_wrong_marks(rubric, reference, work)
     with course.blaming(name):
         cases = freeze(_public_half(rubric, reference))
-    extra = folder / "requirements.txt"
     files = work | {
         f"{name}.html": fill("handout.html", body=lesson.as_html(notebook)),
         "README.md": fill("README.md"),
-        "requirements.txt": fill("requirements.txt") + (extra.read_bytes() if extra.exists() else b""),
+        "requirements.txt": fill("requirements.txt", packages=listed_packages(course.package_lists(name))),
         "selfcheck.py": fill("selfcheck.py"),
         ".github/workflows/check.yml": fill("check.yml"),
         CASES_FILE: cases,
@@ -101,9 +102,10 @@ def _public_half(rubric: Rubric, reference: Path) -> Rubric:
     grade_with_answers(public, {reference.name: reference.read_bytes()}, Unconfined())
     # A check that allows several answers stops at the first that fits. A wrong result makes it ask for them all.
     for exercise in exercises.values():
-        for case in exercise.cases.public if exercise.check else []:
+        cases = exercise.cases.public if exercise.check else []
+        for case in (layout for first in cases for layout in (first, *first.other_layouts)):
             wrong = case.expected
-            for leaf in (leaf for leaf in case.leaves if not isinstance(leaf.value, str | None)):
+            for leaf in (leaf for leaf in case.leaves if is_real(leaf.value)):
                 wrong = replaced(wrong, leaf.path, np.add(leaf.value, 1.0))
             assert exercise.check
             with np.errstate(all="ignore"):

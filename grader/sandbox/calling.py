@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from grader.sandbox import wire
 from grader.sandbox.messages import Borrow, Loan, Outcome, Signature
+from grader.values import wire
 
 _NAMED = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
 _signature_of = lru_cache(maxsize=1)(inspect.signature)

@@ -1,13 +1,14 @@
 """What learners' code expects of the notebook around it, and that has no bearing on a result."""
 
 import builtins
+import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
 # They only show things, so code that uses one is right whether or not it is installed.
-FOR_SHOW = {"IPython", "ipywidgets", "loguru", "seaborn", "tqdm"}
+FOR_SHOW = {"IPython", "ipdb", "ipywidgets", "loguru", "pudb", "seaborn", "tqdm"}
 OR_NONE = "__or_none__"  # Evaluates a parameter's default, which may read data that is not loaded.
 _COUNTERS: dict[str, Any] = {"trange": range, "tnrange": range, "ProgressBar": range, "tenumerate": enumerate}
 
@@ -63,6 +64,19 @@ def stand_in_for(packages: Collection[str]) -> None:
             raise
 
     builtins.__import__ = import_
+
+
+def ignore_breakpoints() -> None:
+    """A debugger would wait for input that never comes. IPython's and ipdb's are built on `pdb`."""
+    sys.breakpointhook = _do_nothing
+    if pdb := sys.modules.get("pdb"):
+        pdb.Pdb.set_trace = vars(pdb)["set_trace"] = _do_nothing
+    for debugger in filter(None, map(sys.modules.get, ["ipdb", "pudb", "IPython.core.debugger"])):
+        vars(debugger)["set_trace"] = _do_nothing
+
+
+def _do_nothing(*args: object, **kwargs: object) -> None:
+    pass
 
 
 def made_folder_for(error: BaseException) -> bool:

@@ -2,6 +2,7 @@
 
 import copy
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -49,56 +50,36 @@ class ForkServer:
     """`level` is "landlock", "seccomp" or, where nothing can be confined, "none". GRADER_SANDBOX can lower it."""
 
     def __init__(self, private: Sequence[Path] = ()) -> None:
-        self.private, self.process, self.is_running = private, None, False
-        ceiling = os.environ.get("GRADER_SANDBOX", "landlock")
-        if sys.platform == "linux" and ceiling != "none":
-            self.control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-            with theirs:
-                hidden = [str(path.resolve()) for path in (PACKAGE, *private)]
-                self.process = subprocess.Popen(
-                    _command("server", str(theirs.fileno()), ceiling, *hidden),
-                    env=_environment(),
-                    stdin=subprocess.DEVNULL,
-                    stdout=subprocess.DEVNULL,
-                    pass_fds=[theirs.fileno()],
-                    start_new_session=True,  # Out of Ctrl-C's reach: it tidies up when its socket closes.
-                )
-            self.is_running = True
+        self.private, self.ceiling = private, os.environ.get("GRADER_SANDBOX", "landlock")
+        self.process: subprocess.Popen[bytes] | None = None
+        self.is_running = sys.platform == "linux" and self.ceiling != "none"
+        if self.is_running:
+            self._launch()
 
     @cached_property
     def level(self) -> str:
-        return self._answer().decode() if self.is_running else "none"
+        return _answer(self.control).decode() if self.is_running else "none"
 
     def start(self) -> Child:
+        """A server that was killed is started again, so that it costs no more than the child that it had."""
         if self.level == "none":
             raise RuntimeError("this system has no sandbox")
-        ours, theirs = socket.socketpair()
-        with ours, theirs:
-            socket.send_fds(self.control, [b"start"], [theirs.fileno()])
-            reader, writer = (os.fdopen(os.dup(ours.fileno()), mode) for mode in ("rb", "wb"))
-        pid = int(self._answer())
-
-        def stop() -> int:
-            self.control.send(b"stop %d" % pid)
-            _close(reader, writer)
-            return int(self._answer())
-
-        return Child(pid, reader, writer, Path(f"/proc/{pid}/cwd"), stop)
+        try:
+            return _new_child(self.control)
+        except OSError:
+            self._relaunch()
+            return _new_child(self.control)
 
     def branch(self) -> "ForkServer":
         """A server for a worker that was forked from this one's owner. It is forked too, so it is ready at once."""
         level, branch = self.level, copy.copy(self)
         branch.process, (branch.control, theirs) = None, socket.socketpair(type=socket.SOCK_SEQPACKET)
-        try:
-            with theirs:
-                socket.send_fds(self.control, [b"branch %d" % os.getpid()], [theirs.fileno()])
-            branch.level = branch._answer().decode()
-        except (OSError, RuntimeError):  # This one was killed, which must not cost the rest of the batch.
-            branch.close()
-            branch = ForkServer(self.private)
-        if branch.level != level:
-            branch.close()
-            raise RuntimeError(f"a worker's sandbox could not be set up at the level {level}")
+        with suppress(OSError), theirs:
+            socket.send_fds(self.control, [b"branch %d" % os.getpid()], [theirs.fileno()])
+            theirs.close()
+            if _answer(branch.control).decode() == level:
+                return branch
+        branch._relaunch()
         return branch
 
     def close(self) -> None:
@@ -107,10 +88,50 @@ class ForkServer:
         if self.process:
             self.process.wait()
 
-    def _answer(self) -> bytes:
-        if not (answer := self.control.recv(32)):
-            raise RuntimeError("the sandbox's fork server stopped")
-        return answer
+    def _launch(self) -> None:
+        self.control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with theirs:
+            hidden = [str(path.resolve()) for path in (PACKAGE, *self.private)]
+            self.process = subprocess.Popen(
+                _command("server", str(theirs.fileno()), self.ceiling, *hidden),
+                env=_environment(),
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,  # Out of Ctrl-C's reach: it tidies up when its socket closes.
+            )
+
+    def _relaunch(self) -> None:
+        ForkServer.close(self)
+        self._launch()
+        if _answer(self.control).decode() != self.level:
+            self.control.close()
+            raise OSError(f"the sandbox could not be set up again at the level {self.level}")
+
+
+def _new_child(control: socket.socket) -> Child:
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        socket.send_fds(control, [b"start"], [theirs.fileno()])
+        pid = int(_answer(control))
+        reader, writer = (os.fdopen(os.dup(ours.fileno()), mode) for mode in ("rb", "wb"))
+
+    def stop() -> int:
+        try:
+            control.send(b"stop %d" % pid)
+            return int(_answer(control))
+        except OSError:  # The server was killed, and its children die with it.
+            return -signal.SIGKILL
+        finally:
+            _close(reader, writer)
+
+    return Child(pid, reader, writer, Path(f"/proc/{pid}/cwd"), stop)
+
+
+def _answer(control: socket.socket) -> bytes:
+    if not (answer := control.recv(32)):
+        raise ConnectionError("the sandbox's fork server stopped")
+    return answer
 
 
 class Unconfined:

@@ -1,13 +1,16 @@
 """What the judge and a sandboxed process say to each other. Values inside are `wire` bytes."""
 
-from typing import IO, Annotated, Any
+from typing import IO, Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
 
-from grader.sandbox.wire import WireError
+from grader.values.wire import WireError
 
 MAX_TEXT = 500  # Checked as a message is decoded, since student code could undo any cut made in the sandbox.
+CELL_PREFIX = "<cell "  # Starts the file name of all code that came from a submission.
+# Where an error came from, if that may be the grader's surroundings. "star import" is a name that one may have defined.
+Origin = Literal["", "import", "star import", "system", "numpy version"]
 TAP = "__tap__"  # The builtin that traced code passes its values through.
 
 
@@ -88,6 +91,7 @@ class Raised(Struct, frozen=True):
     frames: Annotated[list[tuple[str, int]], Meta(max_length=20)] = []  # The student's own, outermost first.
     name: Annotated[str, Meta(max_length=MAX_TEXT)] = ""  # For a NameError.
     shapes: dict[str, Annotated[list[int], Meta(max_length=64)]] = {}  # Of the arrays in the innermost of those frames.
+    origin: Origin = ""
 
 
 class Outcome(Struct, frozen=True, tag=True):
@@ -97,6 +101,8 @@ class Outcome(Struct, frozen=True, tag=True):
     changed: list[str] = []  # Arguments that it changed in place. Only a run's first call is watched.
     trace: list[tuple[int, bytes]] = []
     line_counts: list[tuple[str, int, int]] = []
+    shared: bytes = b""  # Groups of paths into the value that share memory, if there are any.
+    old_forms: Annotated[list[tuple[str, int, str]], Meta(max_length=20)] = []  # Uses of what NumPy has removed.
 
 
 class Borrow(Struct, frozen=True, tag=True):

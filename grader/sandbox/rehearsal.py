@@ -6,8 +6,9 @@ from contextlib import redirect_stderr, redirect_stdout
 
 import numpy as np
 
-from grader.sandbox import runner, wire
+from grader.sandbox import runner
 from grader.sandbox.messages import FROM_JUDGE, Call, Channel, Limits, Open, Run, Signature, Step
+from grader.values import wire
 
 _SOURCE = """
 def work(a, parts, n=2):

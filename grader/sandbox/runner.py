@@ -5,7 +5,6 @@ import marshal
 import sys
 import time
 import warnings
-from collections import defaultdict
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from importlib import import_module
@@ -13,8 +12,11 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
-from grader.sandbox import calling, comforts, wire
+from grader.sandbox import calling, comforts, numpy_versions
+from grader.sandbox.counting import LineCounter
+from grader.sandbox.failures import describe
 from grader.sandbox.messages import (
     TAP,
     Borrow,
@@ -28,7 +30,9 @@ from grader.sandbox.messages import (
     Run,
 )
 from grader.sandbox.seeds import reseed
-from grader.sandbox.watching import Printed, Tap, counting_lines, describe, steady
+from grader.sandbox.watching import Printed, Tap, steady
+from grader.values import wire
+from grader.values.sharing import shared_parts
 
 MAIN = "__main__"
 
@@ -39,6 +43,8 @@ def serve(channel: Channel, prepare: Callable[[Open], None]) -> None:
     prepare(program)
     if program.optional:
         comforts.stand_in_for(program.optional)
+    comforts.ignore_breakpoints()
+    numpy_versions.install()
     sys.argv = ["submission.py"]
     warnings.simplefilter("ignore")
     np.seterr(all="ignore")
@@ -47,10 +53,21 @@ def serve(channel: Channel, prepare: Callable[[Open], None]) -> None:
     while True:
         run = channel.receive()
         started = time.process_time()
-        if not (loaded and run.is_reference and loaded.run.is_reference and loaded.run.signature == run.signature):
-            loaded = Loaded(program, run, channel)
-        outcomes = [loaded.call(call) for call in run.calls]
+        if loaded and run.is_reference and loaded.run.is_reference and loaded.run.signature == run.signature:
+            outcomes = [loaded.call(call) for call in run.calls]
+        else:
+            loaded, outcomes = _load_and_call(program, run, channel)
+        if any(outcome.raised and numpy_versions.is_form_of_call(outcome.raised.message) for outcome in outcomes):
+            numpy_versions.accept_other_calls()
+            loaded, outcomes = _load_and_call(program, run, channel)
         channel.send(Done(outcomes, time.process_time() - started))
+
+
+def _load_and_call(program: Open, run: Run, channel: Channel) -> tuple["Loaded", list[Outcome]]:
+    counter = LineCounter() if run.count_lines else None
+    with counter.counting_applications() if counter else nullcontext():
+        loaded = Loaded(program, run, channel, counter)
+        return loaded, [loaded.call(call) for call in run.calls]
 
 
 def import_installed(names: list[str]) -> None:
@@ -64,11 +81,11 @@ def import_installed(names: list[str]) -> None:
 class Loaded:
     """A fresh copy of the student's modules, with any lent helpers in place."""
 
-    def __init__(self, program: Open, run: Run, channel: Channel) -> None:
-        self.run, self.channel = run, channel
+    def __init__(self, program: Open, run: Run, channel: Channel, counter: LineCounter | None = None) -> None:
+        self.run, self.channel, self.counter = run, channel, counter
         self.budget = program.limits.result_mb * 2**20 // max(len(run.calls), 1)
         self.modules: dict[str, ModuleType] = {}
-        self.failures: dict[str, Raised] = {}
+        self.failures: dict[str, Raised] = {}  # Why each name that failed to load is not defined.
         self.proxies = {loan.known_as: calling.proxy(loan, None, self._ask, self.budget) for loan in run.loans}
         sys.stdout = sys.stderr = Printed()
         setattr(builtins, TAP, Tap({}, record=False))
@@ -84,30 +101,43 @@ class Loaded:
         printed = sys.stdout = sys.stderr = Printed()
         tap = Tap(call.plants, self.run.trace)
         setattr(builtins, TAP, tap)
-        counts: defaultdict[tuple[str, int], int] = defaultdict(int)
+        numpy_versions.uses.clear()
         arguments = {name: wire.decode(value) for name, value in call.arguments.items()}
         reseed()
         try:
             arguments |= {name: self._feed(feed, arguments[name]) for name, feed in call.feeds.items()}
             function = self._function(self.run.signature.name)
-            with counting_lines(counts) if self.run.count_lines else nullcontext():
+            with self.counter.counting_lines() if self.counter else nullcontext():
                 result = calling.call(function, self.run.signature, arguments)
             value = wire.encode(result, self.budget)
+            shared = [] if self.run.is_reference else shared_parts(result)
             watched = call.arguments if call is self.run.calls[0] else {}
             changed = [name for name, was in watched.items() if wire.encode(arguments[name], 2**20) != was]
         except BaseException as error:
             if retries and comforts.made_folder_for(error):
                 return self.call(call, retries - 1)
-            raised = describe(error)
-            cause = self.failures.get(raised.name, raised)
-            return Outcome(raised=cause, printed=steady(printed.getvalue()), trace=tap.trace)
-        line_counts = [(*place, count) for place, count in counts.items()]
-        return Outcome(value, None, steady(printed.getvalue()), changed, tap.trace, line_counts)
+            return Outcome(raised=self._cause(describe(error)), printed=steady(printed.getvalue()), trace=tap.trace)
+        return Outcome(
+            value,
+            printed=steady(printed.getvalue()),
+            changed=changed,
+            trace=tap.trace,
+            line_counts=[(*place, count) for place, count in self.counter.counts.items()] if self.counter else [],
+            shared=wire.encode(shared, 2**18) if shared else b"",
+            old_forms=sorted(numpy_versions.uses),
+        )
+
+    def _cause(self, raised: Raised) -> Raised:
+        """A name may be undefined because its own line failed."""
+        cause = self.failures.get(raised.name, raised) if raised.name else raised
+        star = self.failures.get("*")
+        return replace(cause, origin="star import") if cause.name and star and star.origin == "import" else cause
 
     def _module(self, name: str) -> ModuleType:
         if name not in self.modules:
             module = self.modules[name] = sys.modules[name] = ModuleType(name)
             vars(module).update(self.proxies, np=np, **comforts.NAMES, __file__=f"{name}.py")
+            vars(module).update(self.counter.builtins if self.counter else {})
             package, _, attribute = name.rpartition(".")
             if package:
                 setattr(self._module(package), attribute, module)
@@ -117,11 +147,18 @@ class Loaded:
         """False if the step lacks a name that a later one may define."""
         step = program.steps[index]
         names = vars(self.modules[step.module])
+        code = marshal.loads(self.run.patches.get(index, step.code))
         try:
-            exec(marshal.loads(self.run.patches.get(index, step.code)), names)
+            exec(code, names)
         except BaseException as error:
-            self.failures |= dict.fromkeys(step.defines, describe(error))
+            cause = describe(error)
+            if (earlier := self.failures.get(cause.name)) and earlier.origin:
+                cause = earlier
+            # A constant's own error is not reported, unless the surroundings may have caused it.
+            self.failures |= dict.fromkeys(step.defines or (code.co_names if cause.origin else ()), cause)
             return not isinstance(error, NameError | ImportError | AttributeError)
+        if step.defines == ["*"] and "ndarray" in names:
+            numpy_versions.add_to_star_import(names)
         # Replace a helper as soon as it is defined, so that aliases and default arguments take the lent one.
         for loan in self.run.loans:
             own = names.get(loan.known_as)

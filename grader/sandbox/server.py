@@ -4,7 +4,6 @@ It never sees a message between the judge and a child, so no child inherits anyt
 """
 
 import gc
-import marshal
 import os
 import resource
 import signal
@@ -16,9 +15,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from types import CodeType
 
-from grader.sandbox import runner
+from grader.sandbox import numpy_versions, preload, runner
+from grader.sandbox.machine import OPEN_FILES
 from grader.sandbox.messages import FROM_JUDGE, Channel, Open
 from grader.sandbox.rehearsal import rehearse
 
@@ -54,14 +53,14 @@ class Confinement:
     def apply(self, program: Open) -> None:
         limits = program.limits
         _limit(resource.RLIMIT_CORE, 0)
-        _limit(resource.RLIMIT_NOFILE, 64)
+        _limit(resource.RLIMIT_NOFILE, OPEN_FILES)
         _limit(resource.RLIMIT_FSIZE, limits.scratch_mb * 2**20)
         missing = [name for name in program.imports if name not in sys.modules]
         if missing or self.level == "seccomp":
             self.importing()
             runner.import_installed(missing)
         if self.level == "seccomp":
-            _load_lazy_submodules(program)
+            preload.what_needs_files(program)
         pages = int(os.pread(self.statm, 64, 0).split()[0])
         os.close(self.statm)
         _limit(resource.RLIMIT_AS, pages * resource.getpagesize() + limits.memory_mb * 2**20)
@@ -80,8 +79,12 @@ class Confinement:
 
 
 def main(descriptor: str, ceiling: str, *private: str) -> None:
+    numpy_versions.install()
     rehearse()
-    _serve(int(descriptor), ceiling, [Path(path) for path in private], Path(tempfile.gettempdir()))
+    try:
+        _serve(int(descriptor), ceiling, [Path(path) for path in private], Path(tempfile.gettempdir()))
+    except OSError as error:  # Such as a full disk. The judge then finds the server gone.
+        sys.exit(f"grader: the sandbox cannot run: {error}")
 
 
 def _serve(descriptor: int, ceiling: str, private: list[Path], temporary: Path) -> None:
@@ -151,15 +154,3 @@ def _stop(child: int, scratch: Path) -> int:
 def _limit(kind: int, value: int) -> None:
     _, hard = resource.getrlimit(kind)
     resource.setrlimit(kind, (value if hard == resource.RLIM_INFINITY else min(value, hard),) * 2)
-
-
-def _load_lazy_submodules(program: Open) -> None:
-    """`scipy.special` is imported when it is first named, and by then no file can be opened."""
-    codes, names = [marshal.loads(step.code) for step in program.steps], set[str]()
-    for code in codes:
-        names.update(code.co_names)
-        codes.extend(constant for constant in code.co_consts if isinstance(constant, CodeType))
-    for package in {"numpy", *program.imports} & sys.modules.keys():
-        for name in names:
-            with suppress(Exception):
-                getattr(sys.modules[package], name)

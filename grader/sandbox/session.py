@@ -8,15 +8,21 @@ from msgspec.structs import replace
 
 from grader.sandbox.launch import Sandbox
 from grader.sandbox.messages import FROM_SANDBOX, Borrow, Channel, Done, Limits, Open, Outcome, Raised, Run
-from grader.sandbox.watchdog import Breach, Watch, Watchdog
-from grader.sandbox.wire import WireError
+from grader.sandbox.watchdog import Breach, Watch, Watchdog, ends_by_itself
+from grader.values.wire import WireError
 
 IMPORT_SECONDS = 60.0
+# Those that a process brings on itself. Confined code can send no other.
+_OWN_SIGNALS = {
+    number
+    for number in signal.Signals
+    if number.name[3:] in ("SEGV", "BUS", "ILL", "FPE", "ABRT", "TRAP", "SYS", "PIPE")
+}
 Lender = Callable[[Borrow], Done]
 
 
 class Stopped(Exception):
-    """The process was killed at a limit, or died."""
+    """The process was killed at a limit, or died. The cause "machine" is no fault of the code that it ran."""
 
     def __init__(self, cause: Breach | Literal["crash"], detail: str = "") -> None:
         self.cause, self.detail = cause, detail
@@ -34,8 +40,7 @@ class Session:
             with watch.timing(limits):
                 return self._converse(watch.channel, run, lender, limits)
         except (EOFError, OSError):
-            code = self.reset()
-            raise Stopped(watch.breach or "crash", _ending(code)) from None
+            raise self._lost(watch) from None
         except WireError:
             self.reset()
             raise Stopped("crash", "sent the grader something that is not a result") from None
@@ -52,7 +57,10 @@ class Session:
         return watch.child.stop()
 
     def _open(self) -> Watch:
-        child = self.sandbox.start()
+        try:
+            child = self.sandbox.start()
+        except OSError as error:
+            raise Stopped("machine", f"no sandbox could be started ({error.strerror or error})") from None
         limits = self.program.limits
         watch = self.watch = Watch(child, Channel(child.reader, child.writer, FROM_SANDBOX), limits)
         self.watchdog.add(watch)
@@ -62,10 +70,22 @@ class Session:
                 watch.channel.receive()
         except (EOFError, OSError, WireError):
             # No student code has run yet, so no student is marked down for this.
-            ending = watch.breach or _ending(self.reset())
             self.reset()
-            raise RuntimeError(f"the sandbox stopped while it imported {self.program.imports}: {ending}") from None
+            imports = ", ".join(self.program.imports[:5]) or "NumPy"
+            raise Stopped("machine", f"its sandbox stopped while it loaded {imports}") from None
         return watch
+
+    def _lost(self, watch: Watch) -> Stopped:
+        """Why the process has hung up."""
+        has_ended = watch.breach is None and ends_by_itself(watch.child.pid)
+        code = self.reset()
+        if watch.breach:
+            return Stopped(watch.breach, "the machine paused it, or gave it no time" * (watch.breach == "machine"))
+        if not has_ended or code >= 0:
+            return Stopped("crash", "ended the program")
+        if -code in _OWN_SIGNALS:
+            return Stopped("crash", f"crashed Python ({signal.strsignal(-code)})")
+        return Stopped("machine", f"its process was ended from outside ({signal.strsignal(-code)})")
 
     def _converse(self, channel: Channel, run: Run, lender: Lender | None, limits: Limits) -> Done:
         channel.send(run)
@@ -82,9 +102,3 @@ class Session:
             raise WireError("the wrong number of outcomes")
         done: Done = message
         return done
-
-
-def _ending(code: int) -> str:
-    if code >= 0:
-        return "ended the program"
-    return f"crashed Python ({signal.strsignal(-code)})"

@@ -53,10 +53,11 @@ def build_filter(*, files: bool, final: bool) -> Callable[[], None]:
         for mask, value in [(os.O_TRUNC, 0), (os.O_ACCMODE, os.O_WRONLY), (os.O_ACCMODE, os.O_RDWR)]:
             rules.add_rule(ALLOW, name, Arg(flags, MASKED_EQ, mask, value))
     # libseccomp would compile the rules again for each process, so keep the compiled form.
-    with os.fdopen(os.memfd_create("filter"), "w+b") as file:
-        rules.export_bpf(file)
-        file.seek(0)
-        code = file.read()
+    reading, writing = os.pipe()  # The code is far smaller than a pipe's buffer.
+    with os.fdopen(writing, "wb") as writer:
+        rules.export_bpf(writer)
+    with os.fdopen(reading, "rb") as reader:
+        code = reader.read()
     program = _Program(len(code) // 8, code)
     return lambda: _prctl(_PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, ctypes.addressof(program))
 

@@ -13,7 +13,7 @@ from msgspec import Struct, field
 from grader.sandbox.launch import Child
 from grader.sandbox.messages import Channel, Limits
 
-Breach = Literal["cpu", "wall", "memory", "scratch", "threads"]
+Breach = Literal["cpu", "wall", "memory", "scratch", "threads", "machine"]
 TICK = 0.05
 MAX_THREADS = 64
 MAX_FILES = 1000
@@ -21,7 +21,8 @@ MAX_FILES = 1000
 
 class _Request(Struct):
     limits: Limits
-    started: float
+    checked: float
+    waited: float = 0.0
     cpu_before: float | None = None  # Read at the first tick: most requests are over before then.
 
 
@@ -73,6 +74,19 @@ class Watchdog:
                         _inspect(watch)
 
 
+def ends_by_itself(pid: int) -> bool:
+    """Whether a process that has hung up is ending, and has not merely closed its connection."""
+    import psutil
+
+    with suppress(psutil.NoSuchProcess):
+        process, deadline = psutil.Process(pid), time.monotonic() + 2
+        while process.status() not in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD):
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.002)
+    return True
+
+
 def _inspect(watch: Watch) -> None:
     import psutil
 
@@ -94,10 +108,13 @@ def _inspect(watch: Watch) -> None:
         if request:
             cpu = sum(process.cpu_times()[:2])
             request.cpu_before = cpu if request.cpu_before is None else request.cpu_before
+            # A long gap between two ticks means that the grader itself was paused, as by Ctrl-Z.
+            now = time.monotonic()
+            request.waited, request.checked = request.waited + min(now - request.checked, 10 * TICK), now
             if cpu - request.cpu_before > request.limits.cpu_seconds:
                 watch.breach = "cpu"
-            elif time.monotonic() - request.started > request.limits.wall_seconds:
-                watch.breach = "wall"
+            elif request.waited > request.limits.wall_seconds:
+                watch.breach = "wall" if process.status() == psutil.STATUS_SLEEPING or os.name == "nt" else "machine"
         if watch.breach:
             process.kill()
 

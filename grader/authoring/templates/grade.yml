@@ -19,8 +19,13 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "__PYTHON__"
-      - name: Install the grader
-        run: python -P -m pip install --quiet -r .github/requirements.txt
+      - name: Install the grader and the course's packages
+        run: |
+          lists=(-r .github/requirements.txt)
+          for list in requirements.txt assignments/*/requirements.txt; do
+            if [ -f "$list" ]; then lists+=(-r "$list"); fi
+          done
+          python -P -m pip install --quiet "${lists[@]}"
       - name: Grade
         env:
           BEFORE: ${{ github.event.before }}

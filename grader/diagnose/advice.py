@@ -1,0 +1,33 @@
+"""Findings that cost no points: forms that NumPy has removed, and a misspelt key that is charged elsewhere."""
+
+from collections.abc import Iterator, Mapping
+
+from grader.diagnose.places import finding_at
+from grader.extract.program import Program
+from grader.judge.verdict import Verdict
+from grader.results import Finding
+from grader.sandbox.numpy_versions import ADVICE
+
+
+def advice_on(program: Program, verdict: Verdict, verdicts: Mapping[str, Verdict]) -> list[Finding]:
+    return [*_on_spelling(verdict, verdicts), *_on_old_numpy(program, verdict)]
+
+
+def _on_old_numpy(program: Program, verdict: Verdict) -> Iterator[Finding]:
+    """Once for each form, and only in this exercise's own lines."""
+    uses = sorted({use for trial in verdict.trials for use in trial.outcome.old_forms if use[2] in ADVICE})
+    own = [part.statement for part in program.own_parts(verdict.exercise.name)] if uses else []
+    said = set()
+    for file, line, form in uses:
+        cell = program.cell_named(file)
+        if cell and form not in said and any(statement.cell is cell and line in statement.span for statement in own):
+            said.add(form)
+            yield finding_at(cell, line, ADVICE[form], "removed from NumPy", advice=True)
+
+
+def _on_spelling(verdict: Verdict, verdicts: Mapping[str, Verdict]) -> Iterator[Finding]:
+    for name, other in verdicts.items():
+        if pairs := [pair for pair in other.misspelt.pairs if pair in verdict.setup.spelling.pairs]:
+            right, own = pairs[0]
+            message = f'This was graded with your key "{own}" for "{right}", which costs points only in `{name}`.'
+            yield Finding(f"{message} Fix it everywhere.", "a key is misspelt throughout", advice=True)

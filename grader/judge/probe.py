@@ -1,0 +1,21 @@
+"""What an assignment's property check works with."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from grader.judge.reference import Reference
+
+
+class Probe(Struct, frozen=True):
+    """What a property check is given. `result` has the reference's structure and shapes."""
+
+    arguments: dict[str, Any]
+    result: Any
+    expected: Any
+    reference: Reference
+    _rerun: Any
+
+    def call(self, **changes: Any) -> Any:
+        """The student's result with some arguments changed, or None if it raises or is of another shape."""
+        return self._rerun(changes)

@@ -1,0 +1,22 @@
+"""Small pieces of wording that messages share."""
+
+from collections.abc import Sequence
+
+RESULT = "the result"  # The name of a result that the reference gives no name.
+
+
+def printable(text: str) -> str:
+    """`text` without lone surrogates, which UTF-8 cannot hold."""
+    return text if type(text) is str and text.isascii() else text.encode(errors="replace").decode()
+
+
+def quoted(name: str) -> str:
+    return name if name.startswith(RESULT) else f"`{name}`"
+
+
+def listed(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"

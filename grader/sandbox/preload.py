@@ -1,0 +1,39 @@
+"""At the seccomp level no file can be opened once student code runs, so what libraries load late is loaded first."""
+
+import io
+import marshal
+import sys
+from contextlib import suppress
+from types import CodeType
+
+from grader.sandbox.messages import Open
+
+
+def what_needs_files(program: Open) -> None:
+    """`scipy.special` is imported when it is first named, and `from numpy import *` names every submodule."""
+    codes, names = [marshal.loads(step.code) for step in program.steps], set[str]()
+    for code in codes:
+        names.update(code.co_names)
+        codes.extend(constant for constant in code.co_consts if isinstance(constant, CodeType))
+    has_star = any(step.defines == ["*"] for step in program.steps)
+    packages = {"numpy", *program.imports, *(name.partition(".")[0] for name in program.imports)}
+    for package in filter(None, map(sys.modules.get, sorted(packages))):
+        for name in [*names, *(getattr(package, "__all__", ()) if has_star else ())]:
+            with suppress(Exception):
+                getattr(package, name)
+    if "matplotlib" in sys.modules:
+        with suppress(Exception):
+            _draw_a_figure()
+
+
+def _draw_a_figure() -> None:
+    """This loads the backend, and opens the fonts, which stay open."""
+    import matplotlib.pyplot as plt
+
+    figure, axes = plt.subplots()
+    axes.plot([0, 1], label="a $b^2$")
+    axes.set_title("c", weight="bold")
+    axes.imshow([[0, 1]])
+    axes.legend()
+    figure.savefig(io.BytesIO())
+    plt.close(figure)

@@ -1,0 +1,40 @@
+"""Whether a value is as expected."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from grader.values.kind import TOLERANCE, WrongKind
+from grader.values.numeric import NumberKind
+from grader.values.table import NUMBER, kind_of
+
+
+def close(actual: Any, expected: Any, tolerance: float = TOLERANCE, margin: Any = 0.0) -> bool:
+    """Whether each part has the expected shape and value.
+
+    An array must lie within `tolerance` relative to its norm, and each number in a list relative to itself. Integers
+    must be exact, unless the tolerance is widened.
+    """
+    kind = kind_of(expected)
+    try:
+        actual = kind.read(actual, expected)
+    except WrongKind:
+        return False
+    if (parts := kind.parts(expected)) is not None:
+        return all(key in actual and close(actual[key], part, tolerance) for key, part in parts.items())
+    return kind.shape(actual) == kind.shape(expected) and kind.agrees(actual, expected, tolerance, margin)
+
+
+def as_floats(actual: Any, expected: Any) -> np.ndarray | None:
+    """`actual` as floats, or None unless both are real numbers that floats can hold."""
+    kind = kind_of(expected)
+    with suppress(WrongKind):
+        array: np.ndarray = (kind if isinstance(kind, NumberKind) else NUMBER).read(actual, expected)
+        return array if array.dtype.kind == "f" else None
+    return None
+
+
+def is_real(value: Any) -> bool:
+    """Whether arithmetic on it makes sense: a real number, or an array or a list of them."""
+    return isinstance(kind_of(value), NumberKind) and np.asarray(value).dtype.kind in "biuf"
