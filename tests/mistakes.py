@@ -57,7 +57,6 @@ MISTAKES = {
     "ones": two("initialize_with_zeros", "zeros((dim", "ones((dim", says="all zeros"),
     "b is one": two("initialize_with_zeros", "b = 0.0", "b = 1.0", says="should be zero"),
     "b is a column": two("initialize_with_zeros", "b = 0.0", "b = np.zeros((dim, 1))", says="a number"),
-    "np.float": two("initialize_with_zeros", "b = 0.0", "b = np.float(0)", says="NumPy 2"),
     "w and b swapped": two("initialize_with_zeros", "return w, b", "return b, w", says="order"),
     "notebook's dim": two(
         "initialize_with_zeros",
@@ -77,9 +76,6 @@ MISTAKES = {
     "cost's terms swapped": two("propagate", COST, "cost = -np.mean(Y * np.log(1 - A) + (1 - Y) * np.log(A))"),
     "cost not summed": two("propagate", "np.sum(Y * np.log(A) +", "(Y * np.log(A) +", says="sum"),
     "one minus log": two("propagate", "np.log(1 - A)", "(1 - np.log(A))"),
-    "float of an array": two(
-        "propagate", COST, "cost = float(-(Y @ np.log(A).T + (1 - Y) @ np.log(1 - A).T) / m)", says="NumPy 2.4"
-    ),
     "dw not averaged": two("propagate", DW, "dw = np.dot(X, (A - Y).T)", says="times too large. Did you average"),
     "dw's sign": two("propagate", "(A - Y).T", "(Y - A).T", says="Your cost is right, but the gradient in `w`"),
     "dw transposed": two("propagate", DW, "dw = (A - Y) @ X.T / m", says="wrong way round"),

@@ -1,5 +1,6 @@
 """Findings that cost no points: forms that NumPy has removed, and a misspelt key that is charged elsewhere."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 from grader.diagnose.places import finding_at
@@ -10,7 +11,7 @@ from grader.sandbox.numpy_versions import ADVICE
 
 
 def advice_on(program: Program, verdict: Verdict, verdicts: Mapping[str, Verdict]) -> list[Finding]:
-    return [*_on_spelling(verdict, verdicts), *_on_old_numpy(program, verdict)]
+    return [*_on_spelling(program, verdict, verdicts), *_on_old_numpy(program, verdict)]
 
 
 def _on_old_numpy(program: Program, verdict: Verdict) -> Iterator[Finding]:
@@ -25,9 +26,12 @@ def _on_old_numpy(program: Program, verdict: Verdict) -> Iterator[Finding]:
             yield finding_at(cell, line, ADVICE[form], "removed from NumPy", advice=True)
 
 
-def _on_spelling(verdict: Verdict, verdicts: Mapping[str, Verdict]) -> Iterator[Finding]:
+def _on_spelling(program: Program, verdict: Verdict, verdicts: Mapping[str, Verdict]) -> Iterator[Finding]:
+    definition = program.definitions[verdict.exercise.name]
+    words = set(re.findall(r"\w+", definition.statement.text)) if definition and verdict.setup.spelling else set()
     for name, other in verdicts.items():
-        if pairs := [pair for pair in other.misspelt.pairs if pair in verdict.setup.spelling.pairs]:
+        used = (pair for pair in other.misspelt.pairs if pair in verdict.setup.spelling.pairs)
+        if pairs := [(right, own) for right, own in used if words & {own, own.rstrip("0123456789")}]:
             right, own = pairs[0]
             message = f'This was graded with your key "{own}" for "{right}", which costs points only in `{name}`.'
             yield Finding(f"{message} Fix it everywhere.", "a key is misspelt throughout", advice=True)

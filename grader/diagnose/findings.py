@@ -12,8 +12,8 @@ from grader.diagnose.advice import advice_on
 from grader.diagnose.inquiry import Inquiry
 from grader.diagnose.places import finding_at
 from grader.extract.program import Program
-from grader.judge.bench import Bench, Trial
-from grader.judge.verdict import Verdict
+from grader.judge.bench import Bench
+from grader.judge.verdict import Clash, Verdict
 from grader.model.text import listed
 from grader.results import Finding
 
@@ -63,6 +63,8 @@ def _faults(bench: Bench, verdict: Verdict, verdicts: Mapping[str, Verdict]) -> 
         return [unrun.why_stopped(verdict, bench.rubric.limits)]
     if verdict.status in ("syntax_error", "raised") and (broken := unrun.why_broken(program, name)):
         return [broken]
+    if verdict.clash:
+        return [_on_clash(program, verdict.clash)]
     if failure is None:
         return _on_loops(verdict)
     if plain := unrun.placeholder_left(program, name) or unrun.parameters_reordered(program, name):
@@ -70,8 +72,6 @@ def _faults(bench: Bench, verdict: Verdict, verdicts: Mapping[str, Verdict]) -> 
     wrong = [helper for helper in verdict.exercise.helpers if verdicts[helper].status != "passed"]
     if wrong and bench.rubric.reference_source is None:  # A kit has none to lend, so this failure says nothing.
         return [Finding(f"`{name}` is not right, but fix `{wrong[0]}` first.", "a helper is wrong")]
-    if verdict.clashes_with:
-        return [_on_clash(program, verdict, failure)]
     inquiry = Inquiry(bench, verdict, failure, verdicts)
     if not inquiry.parts:  # The function is only imported, so there is no line to look at.
         raised = failure.outcome.raised
@@ -88,16 +88,15 @@ def _faults(bench: Bench, verdict: Verdict, verdicts: Mapping[str, Verdict]) -> 
     return [Finding(f"`{name}` is not right, and is too deeply nested to say why.")]
 
 
-def _on_clash(program: Program, verdict: Verdict, failure: Trial) -> Finding:
+def _on_clash(program: Program, clash: Clash) -> Finding:
     """Either function may be the one to change, so no line is blamed."""
-    name, raised = verdict.exercise.name, failure.outcome.raised
-    helpers = listed([f"`{helper}`" for helper in verdict.clashes_with])
+    raised, helpers = clash.failure.outcome.raised, listed([f"`{helper}`" for helper in clash.helpers])
     effect = f"raises {raised.kind}" if raised else "gives a wrong result"
     if raised and raised.frames and (cell := program.cell_named(raised.frames[-1][0])):
         effect += f" at {Finding('', cell=cell.number, line=raised.frames[-1][1]).place.lower()}"
-    message = f"`{name}` works with the reference's {helpers}, but with your own it {effect}."
+    message = f"Your `{clash.caller}` works with the reference's {helpers}, but with your own it {effect}."
     advice = "Check that what the one returns has the parts, the order and the types that the other needs."
-    return Finding(f"{message} {advice}", "does not work with its own helper")
+    return Finding(f"{message} {advice}", "two functions do not work together")
 
 
 def _on_loops(verdict: Verdict) -> list[Finding]:

@@ -1,6 +1,5 @@
 """Compares a result with a case's expected one: its structure, then its shapes, then its values."""
 
-import difflib
 import re
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from grader.judge.rubric import Case
+from grader.judge.spelling import ALIKE, likeness
 from grader.model.text import counted, listed, quoted
 from grader.values.kind import TOLERANCE, WrongKind
 from grader.values.paths import Leaf, Path, key_text, label, walk
@@ -123,11 +123,11 @@ def _wanted(case: Case, expected: Any, path: Path) -> str:
 
 def _missing_key(container: str, key: Hashable, others: list[Hashable]) -> Problem:
     message = f"{quoted(container)} has no key {key_text(key)}."
-    texts = {other.lower(): other for other in others if isinstance(other, str) and len(other) < 50}
+    near = max((other for other in others if isinstance(other, str)), key=lambda o: likeness(str(key), o), default="")
     if alike := [other for other in others if str(other) == str(key)]:
         message += f" It has {key_text(alike[0])}, but text and numbers are different keys."
-    elif isinstance(key, str) and (near := difflib.get_close_matches(key.lower(), texts, 1)):
-        message += f' It has "{texts[near[0]]}": the spelling must match exactly.'
+    elif isinstance(key, str) and likeness(key, near) >= ALIKE:
+        message += f" It has {key_text(near)}: the spelling must match exactly."
     return Problem("structure", key if isinstance(key, str) else key_text(key), message, lacks_key=True)
 
 

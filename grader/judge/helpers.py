@@ -14,7 +14,7 @@ from grader.values.paths import walk
 
 
 def marking_order(bench: Bench) -> list[Exercise]:
-    """Each exercise comes after its helpers."""
+    """The assignment's order, except that each exercise comes after its helpers."""
     begun, order = set[str](), list[Exercise]()
 
     def visit(exercise: Exercise) -> None:
@@ -27,7 +27,7 @@ def marking_order(bench: Bench) -> list[Exercise]:
                     visit(other)
             order.append(exercise)
 
-    for exercise in bench.rubric.helpers_first:
+    for exercise in bench.rubric.exercises.values():
         visit(exercise)
     return order
 

@@ -76,7 +76,7 @@ def _is_unheard_of(program: Program, name: str) -> bool:
     known |= {node.arg for node in nodes if isinstance(node, ast.arg)}
     known |= {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
     is_near = difflib.get_close_matches(name.lower(), {own.lower() for own in known}, 1, 0.8)
-    return len(name) > 2 and not is_near and name not in sys.stdlib_module_names
+    return len(name) > 2 and not is_near and name not in sys.stdlib_module_names and name not in vars(np)
 
 
 def _hold_for_ulimit(bench: Bench, options: str) -> Hold | None:

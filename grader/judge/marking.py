@@ -13,6 +13,7 @@ from grader.judge.loops import loop_over_examples
 from grader.judge.rubric import Exercise
 from grader.judge.setups import best_setup, earned_by, failing_as_handed_in
 from grader.judge.spelling import Spelling, misspelt_keys
+from grader.judge.verdict import Clash
 from grader.judge.verdict import Verdict as Verdict
 from grader.results import ExerciseStatus
 from grader.sandbox.session import Stopped
@@ -62,7 +63,8 @@ def _mark_each(bench: Bench, mark: Marker, verdicts: dict[str, Verdict], skip: C
             if verdict is not before and verdict.status != "passed" and bench.machine_faults[faults:]:
                 verdict = _stopped(bench, exercise, bench.machine_faults[-1])
         is_dirty = (is_dirty or has_failed) and verdict.stop is None
-        verdicts[exercise.name] = marked[exercise.name] = verdict
+        marked |= {exercise.name: verdict} | _charged_for_a_clash(verdict, marked)
+        verdicts |= marked
 
 
 def _mark_public(bench: Bench, exercise: Exercise, verdicts: Mapping[str, Verdict]) -> Verdict:
@@ -103,10 +105,25 @@ def _as_handed_in(bench: Bench, verdict: Verdict, helpers: Sequence[Helper]) -> 
     exercise = verdict.exercise
     if (own := failing_as_handed_in(bench, exercise, helpers, verdict.setup, verdict.trials)) is None:
         return verdict
-    fed_by = {feed.signature.name for feed in exercise.cases.public[0].feeds.values() if own.feed}
-    replaced = tuple(helper.name for helper in helpers if helper.name in fed_by | verdict.trials[0].borrowed)
     trials = bench.trials(exercise, own, exercise.cases.public)
-    return Verdict(exercise, "failed", earned_by(exercise, trials), own, trials, clashes_with=replaced)
+    failed = Verdict(exercise, "failed", earned_by(exercise, trials), own, trials)
+    if failed.failure is None:
+        return verdict
+    fed_by = {feed.signature.name for feed in exercise.cases.public[0].feeds.values() if own.feed}
+    if unusable := tuple(name for name in sorted(fed_by) if bench.rubric.exercises[name].cases.public[0].ungraded):
+        return replace(verdict, clash=Clash(exercise.name, unusable, failed.failure, True))
+    replaced = tuple(helper.name for helper in helpers if helper.name in fed_by | verdict.trials[0].borrowed)
+    return replace(failed, clash=Clash(exercise.name, replaced, failed.failure, False))
+
+
+def _charged_for_a_clash(verdict: Verdict, verdicts: Mapping[str, Verdict]) -> dict[str, Verdict]:
+    """A cache may hold anything, but the student's own next function must be able to use it."""
+    clash = verdict.clash
+    if not (clash and clash.is_in_ungraded_part and clash.caller == verdict.exercise.name):
+        return {}
+    kept = frozenset({"structure", "shape"})
+    helpers = {name: replace(verdicts[name], status="failed", earned=kept, clash=clash) for name in clash.helpers}
+    return helpers | {clash.caller: replace(verdict, clash=None)}
 
 
 def _stopped(bench: Bench, exercise: Exercise, stop: Stopped) -> Verdict:

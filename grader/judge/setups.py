@@ -32,9 +32,9 @@ def best_setup(
         tried.add(setup)
         case = cases[next(number for number, trial in enumerate(trials) if trial is failed)]
         with suppress(Stopped):
-            if earned_by(exercise, bench.trials(exercise, setup, [case])) > earned_by(exercise, [failed]):
+            if _is_better(exercise, setup, bench.trials(exercise, setup, [case]), [failed]):
                 attempt = bench.trials(exercise, setup, cases)
-                if earned_by(exercise, attempt) > earned_by(exercise, trials):
+                if _is_better(exercise, setup, attempt, trials):
                     best, trials = setup, attempt
     return best, trials
 
@@ -70,6 +70,19 @@ def earned_by(exercise: Exercise, trials: Sequence[Trial]) -> frozenset[str]:
     if "shape" in failed:
         return frozenset({"structure"})
     return frozenset(exercise.weights.keys() - failed - {"vectorised"})
+
+
+def _is_better(exercise: Exercise, setup: Setup, attempt: Sequence[Trial], trials: Sequence[Trial]) -> bool:
+    """Getting past a key that is charged elsewhere is better too, since it uncovers this exercise's own mistake."""
+    excused = {repr(own) for _, own in setup.spelling.pairs}
+    was_stuck, is_stuck = (any(_missing_key(trial) in excused for trial in some) for some in (trials, attempt))
+    earned, before = earned_by(exercise, attempt), earned_by(exercise, trials)
+    return earned > before or (earned == before and was_stuck and not is_stuck)
+
+
+def _missing_key(trial: Trial) -> str:
+    raised = trial.outcome.raised
+    return raised.message if raised and raised.kind == "KeyError" else ""
 
 
 def _only_replaces_right_helpers(setup: Setup, best: Setup) -> bool:

@@ -16,6 +16,7 @@ from grader.values.compare import close
 from grader.values.paths import walk
 from grader.values.table import describe
 
+ALIKE = 0.6
 _NUMBERED = re.compile(r"(\D*)(\d*)")
 
 
@@ -48,8 +49,8 @@ def misspelt_keys(case: Case, returned: Any, raised: Raised | None) -> dict[str,
         return {}
     own, given = raised.message.strip("'\""), [part for _, part in walk([*case.arguments.values()])]
     keys = [key for part in given if isinstance(part, dict) for key in part if isinstance(key, str)]
-    likeliest = max(keys, key=lambda key: _likeness(key, own), default="")
-    return {likeliest: own} if own not in keys and _likeness(likeliest, own) >= 0.6 else {}
+    likeliest = max(keys, key=lambda key: likeness(key, own), default="")
+    return {likeliest: own} if own not in keys and likeness(likeliest, own) >= ALIKE else {}
 
 
 def _renamed_results(actual: Any, expected: Any) -> Iterator[tuple[str, str]]:
@@ -64,15 +65,15 @@ def _renamed_results(actual: Any, expected: Any) -> Iterator[tuple[str, str]]:
             yield from _renamed_results(actual[key], value)
         elif isinstance(key, str) and spare:
             fits = {
-                o: (close(actual[o], value), describe(actual[o]) == describe(value), _likeness(key, o)) for o in spare
+                o: (close(actual[o], value), describe(actual[o]) == describe(value), likeness(key, o)) for o in spare
             }
             own = max(spare, key=fits.__getitem__)
-            if _number(own) in ("", _number(key)) and (any(fits[own][:2]) or fits[own][2] >= 0.6):
+            if _number(own) in ("", _number(key)) and (any(fits[own][:2]) or fits[own][2] >= ALIKE):
                 spare.remove(own)
                 yield key, own
 
 
-def _likeness(right: str, own: str) -> float:
+def likeness(right: str, own: str) -> float:
     """`W2` for `W3` is a wrong layer, not a wrong spelling."""
     if _number(right) != _number(own):
         return 0.0

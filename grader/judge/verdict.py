@@ -14,6 +14,15 @@ from grader.results import Check, ExerciseStatus
 from grader.sandbox.session import Stopped
 
 
+class Clash(Struct, frozen=True):
+    """An exercise works with the reference's helpers, and fails with the student's own, which are right alone."""
+
+    caller: str
+    helpers: tuple[str, ...]
+    failure: Trial
+    is_in_ungraded_part: bool  # Then it is the helpers that are charged.
+
+
 class Verdict(Struct, frozen=True):
     """Of the hidden cases it holds only which checks they failed, so nothing else of them can reach a page."""
 
@@ -28,7 +37,7 @@ class Verdict(Struct, frozen=True):
     loop: tuple[Cell, int] | None = None
     failed_hidden: bool = False
     misspelt: Spelling = Spelling()  # The keys that this exercise is charged for.
-    clashes_with: tuple[str, ...] = ()  # Right helpers of the student's own. It passes only without them.
+    clash: Clash | None = None
 
     @property
     def failure(self) -> Trial | None:
