@@ -114,6 +114,7 @@ RIGHT = {
     "a backup with more in it": {"a.py": DOUBLE + MOVE, "b.py": SQUARE, "work_backup.ipynb": notebook([ALL_WRONG])},
     "an old folder": {"src/work.py": ANSWERS, "old/work.py": ALL_WRONG},
     "a copy": {"work.py": ANSWERS, "work copy.py": ALL_WRONG},
+    "a copied folder": {"lab/work.py": ANSWERS, "lab_copy/work.py": ALL_WRONG},
     "a version that is not imported": {
         "run.py": "import layers\nlayers.double(1)",
         "layers.py": DOUBLE + MOVE,

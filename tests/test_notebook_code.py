@@ -26,6 +26,8 @@ RUNS = [
 MAGICS = {
     "an assignment": double("y = %time 2 * x\n    return y"),
     "a continued line": double("%time y = \\\n        2 * x\n    return y"),
+    "a minus sign": double("y = %time -x + 3 * x\n    return y"),
+    "a format that is no magic": double('str("x=%s"\n        % x)\n    return 2 * x', "%matplotlib inline"),
     "options": double("return K * x", "%prun -q -l 3 K = 2"),
     "timeit sets nothing": double("%timeit -n 1 x + 1\n    return K * x", "K = 2\n%timeit K = 3"),
     "an exported statement": double("get_ipython().run_line_magic('time', 'y = K * x')\n    return y", "K = 2"),
@@ -46,6 +48,8 @@ CONSTANTS = {
     "built on a default": "C = {'k': 2}\nif 0:\n    C = np.load('k')\nK = C['k']",
     "setup": "def setup(n=1):\n    global K, X\n    X = np.load('x')\n    print(X)\n    a = 2\n    K = a * n\nsetup()",
     "setup after None": "K = None\ndef setup():\n    global K, X\n    X = load_data()\n    K = 2\nsetup()",
+    "one of two results": "def setup():\n    X = np.load('x')\n    return X, 2\nX, K = setup()",
+    "an entry of a result": "def setup():\n    return {'X': np.load('x'), 'k': 2}\nK = 0\nC = setup()\nK = C['k']",
     "a default result": "def get():\n    try:\n        return np.load('k')\n"
     "    except OSError:\n        return 2\nK = get()",
 }

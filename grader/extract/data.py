@@ -47,7 +47,7 @@ class Data:
         with suppress(RecursionError):
             self._replaced[statement] = self._remainder(statement, node, variables) if statement.runnable else None
         for name in statement.names:
-            if self._replaced[statement]:
+            if (remainder := self._replaced[statement]) and name in remainder.names:
                 variables[name] = False
             elif isinstance(node, ast.If | ast.Try):  # It may not run, and then an earlier value stays.
                 variables.setdefault(name, name not in self._functions)
@@ -77,8 +77,21 @@ class Data:
                 if not has_data and wanted & self._copy_without_data(function, variables):
                     changed = copy.copy(node)
                     changed.value = ast.Call(ast.Name(WITHOUT_DATA + function, ast.Load()), call.args, call.keywords)
-                    return replace(statement, node=ast.fix_missing_locations(changed), last_resort=True)
+                    names = statement.names
+                    if isinstance(changed, ast.Assign):
+                        changed.targets = [self._without_data_results(target, function) for target in changed.targets]
+                        names = tuple(name for name in names if name in _stored(changed.targets))
+                    return replace(statement, node=ast.fix_missing_locations(changed), names=names, last_resort=True)
         return None
+
+    def _without_data_results(self, target: ast.expr, function: str) -> ast.expr:
+        """In `X, rate = setup()`, only `rate` is set."""
+        match target, getattr(self.copies[WITHOUT_DATA + function].node, "body", [])[-1]:
+            case ast.Tuple(elts=targets), ast.Return(value=ast.Tuple(elts=results)) if len(targets) == len(results):
+                unused = ast.Name(WITHOUT_DATA, ast.Store())
+                pairs = zip(targets, results, strict=True)
+                return ast.Tuple([unused if _is_none(result) else part for part, result in pairs], ast.Store())
+        return target
 
     def _copy_without_data(self, name: str, variables: Variables) -> set[str]:
         """Makes a copy of a function such as `setup`. Gives the names that it sets, and "return" if it has a result."""
@@ -94,7 +107,7 @@ class Data:
                 ast.fix_missing_locations(function)
                 self.copies[function.name] = replace(statement, node=function, is_rewritten=True)
                 returns = (node.value for node in ast.walk(function) if isinstance(node, ast.Return) and node.value)
-                has_result = any(getattr(value, "value", value) is not None for value in returns)
+                has_result = not all(map(_is_none, returns))
                 self._pruned[name] = _stored(function.body) | ({"return"} if has_result else set())
         return self._pruned[name]
 
@@ -121,6 +134,13 @@ class Data:
             case ast.With():
                 variables.update(dict.fromkeys(_stored(node.items), True))
                 return self._prune(node.body, variables)
+            case ast.Return(value=ast.Tuple(elts=parts)) if not all(self._is_data(part, variables) for part in parts):
+                results = [ast.Constant(None) if self._is_data(part, variables) else part for part in parts]
+                return [ast.copy_location(ast.Return(ast.Tuple(results, ast.Load())), node)]
+            case ast.Return(value=ast.Dict(keys=keys, values=values)) if self._is_data(node, variables):
+                kept = [index for index, value in enumerate(values) if not self._is_data(value, variables)]
+                settings = ast.Dict([keys[index] for index in kept], [values[index] for index in kept])
+                return [ast.copy_location(ast.Return(settings if kept else None), node)]
             case ast.Return() if self._is_data(node, variables):
                 return [ast.copy_location(ast.Raise(ast.Name("FileNotFoundError", ast.Load())), node)]
             case ast.Expr(value=ast.Call(func=ast.Attribute(value=ast.Name(id=name)))) if name in variables:
@@ -174,6 +194,10 @@ def _unsafe_calls(script: Script, graded: Collection[str]) -> set[str]:
     functions = set(unsafe)
     methods = [n for s in script.statements if isinstance(s.node, ast.ClassDef) for n in s.node.body]
     return functions | {m.name for m in methods if isinstance(m, Function) and names_in(m) & functions}
+
+
+def _is_none(value: ast.expr) -> bool:
+    return isinstance(value, ast.Constant) and value.value is None
 
 
 def _stored(body: Collection[ast.AST]) -> set[str]:

@@ -24,6 +24,7 @@ class Files:
         self.unreadable: dict[str, str] = {}
         self._scripts: dict[str, Script] = {}
         self._found: dict[tuple[str, str, int], str | None] = {}
+        self._path_words: dict[str, set[str]] = {}
         for file, content in contents.items():
             try:
                 self.cells[file] = read_cells(file, content)
@@ -68,8 +69,10 @@ class Files:
         return (path.kind == "script" and path.ends_with(name)) or not is_installed(package)
 
     def _on_path(self, importer: str) -> set[str]:
-        lines = re.findall(r"(?:sys\.path|%cd|chdir)(.*)", self._code_of(importer))
-        return {word for line in lines for word in re.findall(r"[\w-]+", line)}
+        if importer not in self._path_words:
+            lines = re.findall(r"(?:sys\.path|%cd|chdir)(.*)", self._code_of(importer))
+            self._path_words[importer] = {word for line in lines for word in re.findall(r"[\w-]+", line)}
+        return self._path_words[importer]
 
     def _code_of(self, file: str) -> str:
         return "\n".join(cell.text for cell in self._cells_in(file) if cell.is_code)

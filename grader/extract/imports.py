@@ -66,7 +66,7 @@ class Imports:
             return Target(script if alias.asname else self._top_package(cell, alias.name, script))
         script = self._module(cell, node.module or "", node.level)
         binds_it = script and script.file != cell.file and alias.name in script.bindings
-        if alias.name != STAR and not binds_it and (not script or _is_package(script)):
+        if alias.name != STAR and not binds_it and (not script or is_package(script)):
             submodule = f"{node.module}.{alias.name}" if node.module else alias.name
             if found := self._module(cell, submodule, node.level):
                 return Target(found)
@@ -75,7 +75,7 @@ class Imports:
     def submodule(self, package: Script, name: str) -> Script | None:
         if found := self._children.get((package, name)):
             return found
-        if not _is_package(package):
+        if not is_package(package):
             return None
         return self._files.beside(name, package.file) or self._course.beside(name, package.file)
 
@@ -87,7 +87,8 @@ class Imports:
                 return ast.ImportFrom(line.module, [alias], 0)
             return ast.Import([alias])
 
-        tree: ast.Module = _Rewriter(rewrite).visit(ast.Module([copy.deepcopy(node)], []))
+        own = node if isinstance(node, Import) else copy.deepcopy(node)  # Trees are shared between submissions.
+        tree: ast.Module = _Rewriter(rewrite).visit(ast.Module([own], []))
         return ast.fix_missing_locations(tree)
 
     def _module(self, cell: Cell, name: str, level: int = 0) -> Script | None:
@@ -102,7 +103,9 @@ class Imports:
         """`import a.b` binds `a`. If no such folder was handed in, an empty package takes its place."""
         while "." in name:
             name, _, child = name.rpartition(".")
-            package = self._module(cell, name) or self._invented.setdefault((cell.file, name), Script(name, []))
+            package = self._module(cell, name) or self._invented.setdefault(
+                (cell.file, name), Script(f"{name}/{PACKAGE_FILE}", [])
+            )
             self._children[package, child], script = script, package
         return script
 
@@ -123,7 +126,16 @@ def imports_in(statement: Statement) -> list[tuple[ast.Import | ast.ImportFrom, 
     return [(node, alias) for node in statement.nodes if isinstance(node, Import) for alias in node.names]
 
 
-def _is_package(script: Script) -> bool:
+def imports_of(name: str, statement: Statement) -> list[tuple[ast.Import | ast.ImportFrom, ast.alias]]:
+    """The imports in it that bind `name`, as a `try` may have several."""
+    if not isinstance(statement.node, Import | ast.If | ast.Try):
+        return []
+    if any(isinstance(node, ast.FunctionDef) for node in statement.nodes):
+        return []
+    return [(node, alias) for node, alias in imports_in(statement) if name == bound_by(alias)]
+
+
+def is_package(script: Script) -> bool:
     return script.file.rpartition("/")[2] == PACKAGE_FILE
 
 

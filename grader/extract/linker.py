@@ -41,7 +41,7 @@ class Linker:
     def __init__(self, namespaces: Namespaces, answers: Answers) -> None:
         self.namespaces, self.answers = namespaces, answers
         self.imports: set[str] = set()  # Of modules that are neither the student's nor the course's.
-        self.importing_cells: set[Cell] = set()  # Those whose imports must be rewritten.
+        self.to_rewrite: set[tuple[Cell, int]] = set()  # The places of statements whose imports must be rewritten.
         self._parts: dict[tuple[Script, Statement], Part] = {}
         self._unlinked: list[Part] = []
         self._linked: list[Part] = []
@@ -104,7 +104,7 @@ class Linker:
         parts = [self._part(script, statement)] if statement else []
         is_builtin = hasattr(builtins, name) and name not in _SHADOWED
         if not statement and not is_builtin and name != "np":
-            parts += [self._part(script, star) for star in self.namespaces.outside_stars(script)]
+            parts += [self._part(script, star) for star in self.namespaces.stars.outside(script)]
         is_students = script.cells and not self.namespaces.imports.is_the_courses(script.cells[0])
         if is_students and (not statement or isinstance(statement.node, Import)):
             given = self.namespaces.provided.given
@@ -141,8 +141,9 @@ class Linker:
 
     def _link_import(self, part: Part, node: ast.Import | ast.ImportFrom, alias: ast.alias) -> None:
         target = self.namespaces.imports.target(part.statement.cell, node, alias)
+        assert isinstance(part.statement.node, ast.stmt)
         if target or (isinstance(node, ast.ImportFrom) and node.level):
-            self.importing_cells.add(part.statement.cell)
+            self.to_rewrite.add((part.statement.cell, part.statement.node.lineno))
         if not target:
             package = getattr(node, "module", None)
             whole = [] if alias.name == STAR else [f"{package}.{alias.name}" if package else alias.name]
@@ -163,16 +164,16 @@ class Linker:
 
     def _link_attributes(self, reader: Part) -> None:
         """Adds what `reader` may want of the modules that it names, by whatever imports or aliases they reach it."""
-        attributes = sorted(reader.statement.attributes) if not isinstance(reader.statement.node, Import) else []
+        attributes = set() if isinstance(reader.statement.node, Import) else reader.statement.attributes
         waiting, seen = [reader] if attributes else [], set[Part]()
         for part in waiting:
             if part in seen or not (part is reader or _may_hold_module(part.statement)):
                 continue
             seen.add(part)
             for script in self._modules_bound.get(part, []):
-                wanted = (name for name in attributes if self.namespaces.resolver(script).exported(name))
+                wanted = self.namespaces.members_among(script, attributes)
                 found = [member for name in wanted for member in self._member(script, name)]
-                found += [self._part(script, star) for star in self.namespaces.outside_stars(script)]
+                found += [self._part(script, star) for star in self.namespaces.stars.outside(script)]
                 _add_needs(reader, found)
                 waiting += found
                 self._link_waiting()

@@ -10,9 +10,11 @@ from msgspec import Struct
 # Their cell is Python. `%%bash` and the like hold another language.
 PYTHON_CELLS = ("time", "timeit", "capture", "prun", "memit", "debug", "writefile", "file", "python", "python3")
 LINE = re.compile(
-    r"[ \t]*(?:[%!?]|[\w, .\[\]'\"()]+=[ \t]*[%!]|[\w.]+\?+[ \t]*(?=\n)|(?:pip|conda) install |run \S+\.i?py)"
+    r"[ \t]*(?:[%!?]|(?:[\w, .]|\[[^]=\n]*\])+=[ \t]*[%!]|[\w.]+\?+[ \t]*(?=\n)"
+    r"|(?:pip|conda) install |run \S+\.i?py)"
     r"(?:.*\\\n)*.*\n"
 )
+RUNS_PYTHON = re.compile(r"magic\(\s*u?['\"]%?(?:" + "|".join([*PYTHON_CELLS, "pylab", "aimport"]) + ")")
 _TYPED = re.compile(r"([ \t]*)([^%!=]+=[ \t]*)?(?:%|(?=run ))(\w+)[ \t]*(.*)\n", re.DOTALL)
 _OPTIONS = re.compile(r"(?:(?:-[lsTD] +\S+|--?[a-z][-a-z]*) +)*")
 _WORD = re.compile(r"\"([^\"]*)\"|'([^']*)'|((?:\\ |\S)+)")
@@ -83,7 +85,9 @@ class Exported(ast.NodeTransformer):
 
 def _python_of(name: str, arguments: str) -> str:
     """Empty for a magic that leaves nothing behind. `%timeit` is one: it discards what its statement sets."""
-    if name in ("time", "prun", "memit"):
+    if name == "time":
+        return arguments.removeprefix("--no-raise-error ")
+    if name in ("prun", "memit"):
         return _OPTIONS.sub("", arguments, count=1)
     if name == "pylab":
         return "from numpy import *; from matplotlib import pylab, pyplot, pyplot as plt; import numpy"

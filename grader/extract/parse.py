@@ -79,7 +79,7 @@ def _in_any_version(block: str) -> ast.Module:
 
 
 def _with_magics(tree: ast.Module, text: str) -> ast.Module:
-    if "get_ipython" in text:
+    if magics.RUNS_PYTHON.search(text):
         with suppress(RecursionError):
             magics.Exported(parse).visit(tree)
     return tree

@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Collection, Iterable
-from functools import cache
+from functools import lru_cache
 from importlib.machinery import PathFinder
-from pathlib import PurePosixPath
 from typing import Literal
 
 from msgspec import Struct
 
 PACKAGE_FILE = "__init__.py"
 _OLD = {"old", "older", "backup", "backups", "bak", "bkp", "orig", "original", "draft", "previous", "checkpoint"}
+_SUFFIXES = re.compile(r"(?i)\.(i?py|ipynb)(\.txt|\.json)*$")
 _KINDS = ("script", "notebook", "folder")
+_MAX_ELSEWHERE = 30  # Files of one name that are compared, besides those in the folders above the importer.
 Folder = tuple[str, ...]
 
 
@@ -29,7 +30,7 @@ class ModulePaths:
         self._by_parts: dict[Folder, ModulePath] = {}
         self._by_name: dict[str, list[ModulePath]] = {}
         paths = [path for file in files for path in _paths_of(file)]
-        for path in sorted(paths, key=lambda path: (_KINDS.index(path.kind), path.file)):
+        for path in sorted(paths, key=lambda path: (_KINDS.index(path.kind), len(path.parts), path.file)):
             if self._by_parts.setdefault(path.parts, path) is path and path.parts:
                 self._by_name.setdefault(path.parts[-1], []).append(path)
 
@@ -58,7 +59,9 @@ class ModulePaths:
             kind = _KINDS.index(path.kind)
             return not path.ends_with(name), kind, not is_on_path, age(path.file), -nearness, len(start), path.file
 
-        return min((path for path in self._by_name.get(parts[-1], []) if path.file != importer), key=rank, default=None)
+        above = (self._by_parts.get((*folder[:depth], *parts)) for depth in range(len(folder) + 1))
+        candidates = [*filter(None, above), *self._by_name.get(parts[-1], [])[:_MAX_ELSEWHERE]]
+        return min((path for path in candidates if path.file != importer), key=rank, default=None)
 
     def _above_packages(self, folder: Folder) -> Folder:
         while folder and self._by_parts[folder].kind == "script":
@@ -66,6 +69,7 @@ class ModulePaths:
         return folder
 
 
+@lru_cache(maxsize=4096)
 def age(file: str) -> int:
     """How many words of its path say that it is an old version."""
     return sum(word.lower() in _OLD for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", file))
@@ -73,24 +77,27 @@ def age(file: str) -> int:
 
 def stem(file: str) -> str:
     """The last part of its name as a module."""
-    return "".join(next(iter(_paths_of(file))).parts[-1:])
+    return "".join(_parts_of(file)[-1:])
 
 
-@cache
+@lru_cache(maxsize=4096)
 def is_installed(package: str) -> bool:
     spec = PathFinder.find_spec(package)
     return bool(spec and spec.origin)
 
 
 def _folder_of(file: str) -> Folder:
-    return tuple(part.replace(".", "_") for part in PurePosixPath(file).parent.parts)
+    return tuple(part.replace(".", "_") for part in file.split("/")[:-1] if part.strip("."))
+
+
+def _parts_of(file: str) -> tuple[str, ...]:
+    name = file.rpartition("/")[2]
+    return _folder_of(file) if name == PACKAGE_FILE else (*_folder_of(file), _SUFFIXES.sub("", name).replace(".", "_"))
 
 
 def _paths_of(file: str) -> list[ModulePath]:
     """The file, and then the folders that it lies in."""
-    path, folder = PurePosixPath(file), _folder_of(file)
-    name = re.sub(r"(?i)\.(i?py|ipynb)(\.txt|\.json)*$", "", path.name).replace(".", "_")
-    parts = folder if path.name == PACKAGE_FILE else (*folder, name)
-    own = ModulePath(file, parts, "notebook" if ".ipynb" in path.name.lower() else "script")
-    folders = (ModulePath(str(parent / PACKAGE_FILE), folder[: len(parent.parts)], "folder") for parent in path.parents)
-    return [own, *folders]
+    *folders, name = (part for part in file.split("/") if part.strip("."))
+    own = ModulePath(file, _parts_of(file), "notebook" if ".ipynb" in name.lower() else "script")
+    parts, depths = _folder_of(file), range(len(folders) + 1)
+    return [own, *(ModulePath("/".join([*folders[:depth], PACKAGE_FILE]), parts[:depth], "folder") for depth in depths)]

@@ -93,7 +93,7 @@ class Program:
         filename = self._cell_names.setdefault(cell, f"{CELL_PREFIX}{len(self._cell_names)}>")
         flags = __future__.annotations.compiler_flag
         tree = ast.Module([node], [])
-        if cell in self._linker.importing_cells and any(isinstance(inner, Import) for inner in ast.walk(node)):
+        if (cell, node.lineno) in self._linker.to_rewrite:
             tree = self._namespaces.imports.rewritten(cell, node, self._linker.module_name)
         with warnings.catch_warnings(action="ignore"):
             code: CodeType = compile(tree, filename, "exec", flags, dont_inherit=True)

@@ -76,6 +76,7 @@ class Resolver:
         if name.startswith(WITHOUT_DATA):
             return [self._data.copies[name]] if name in self._data.copies else []
         bindings = [kept for s in bindings if (kept := self._data.without_data(s) if is_variable(s) else s)]
+        bindings = [statement for statement in bindings if name in statement.names]
         if any(not (statement.last_resort or _sets_none(statement)) for statement in bindings):
             bindings = [statement for statement in bindings if not statement.last_resort]
         if any(defines_function(statement) for statement in bindings):

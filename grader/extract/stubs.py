@@ -40,7 +40,7 @@ def without_blanks(versions: Sequence[Statement]) -> list[Statement]:
     written = [version for version in versions if not is_blank(version)]
     stubs = {version for version in written if is_stub(version)}
     filled = {line for version in written if stubs and version not in stubs for line in _code_lines(version)}
-    return [version for version in written if version not in stubs or not _code_lines(version) <= filled]
+    return [version for version in written if not (filled and version in stubs and _code_lines(version) <= filled)]
 
 
 class _Body:
