@@ -6,7 +6,6 @@ With no argument it runs them all, which takes about ten minutes.
 """
 
 import json
-import os
 import random
 import statistics
 import subprocess
@@ -33,12 +32,11 @@ RUN = [GRADER, "run", "--jobs", 2]
 def commands(work: Path) -> None:
     folder = write_class(work / "class", 8)
     right, wrong = folder / "w2-00000.ipynb", STARTER / "submissions/week2/gradient-not-averaged.ipynb"
-    pytest = [sys.executable, "-m", "pytest", "-c", os.devnull, "--rootdir=.", "-q", "--submission"]
     _report('python -c "import numpy"', timed([sys.executable, "-c", "import numpy"], work, 15))
     _report("grader --help", timed([GRADER, "--help"], work, 15))
     _report("grader check, right", timed([GRADER, "check", right], work, 15))
     _report("grader check, wrong", timed([GRADER, "check", wrong], work, 15))
-    _report("pytest --submission", timed([*pytest, right], work, 5))
+    _report("grader test", timed([GRADER, "test", right, "-q"], work, 5))
     _report("grader publish week2", timed([GRADER, "publish", "week2"], work, 3))
     _report("selfcheck.py", timed([sys.executable, "kits/week2/selfcheck.py", right], work, 5))
     for name, source in {"right": solution(2), "wrong": solution(2, DW, "dw = X @ (A - Y).T")}.items():

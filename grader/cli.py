@@ -14,12 +14,13 @@ from grader.commands.init import init
 from grader.commands.new import new
 from grader.commands.publish import publish
 from grader.commands.run import run
+from grader.commands.test import test
 from grader.commands.validate import validate
 from grader.errors import Refusal
 
 
 @click.group(
-    commands=[run, check, init, new, validate, publish, export],
+    commands=[run, check, test, init, new, validate, publish, export],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name=DISTRIBUTION)

@@ -7,3 +7,10 @@ class Refusal(Exception):
 
 class Unreadable(Exception):
     """One submission cannot be read. The message names the cause, and the batch goes on."""
+
+
+def no_sandbox(where: str) -> Refusal:
+    return Refusal(
+        f"{where} has no sandbox (it needs Linux with seccomp and libseccomp), so a submission could read and change "
+        "your files. If you trust the code, add --trust."
+    )

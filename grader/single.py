@@ -1,19 +1,20 @@
-"""Grades one submission in this process, for `grader check` and the pytest plugin."""
+"""Grades one submission in this process, for `grader check` and `grader test`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from grader.errors import Unreadable
+from grader.course.find import find_course
+from grader.errors import Unreadable, no_sandbox
 from grader.sandbox.cores import sharing_this_core
-from grader.sandbox.launch import BestAvailable, Child, Unconfined
+from grader.sandbox.launch import Child, ForkServer, Unconfined
 
 if TYPE_CHECKING:
     from grader.results import Result
 
 
-class _OnOneCore(BestAvailable):
+class _OnOneCore(ForkServer):
     """It starts up on another core than its judge, and joins it for the first child."""
 
     def __init__(self, private: Sequence[Path]) -> None:
@@ -33,24 +34,39 @@ class _OnOneCore(BestAvailable):
 
 
 def grade_path(
-    path: Path, assignment: str | None, course: Path | None, *, full: bool = False, trust: bool = False
+    path: Path,
+    assignment: str | None,
+    course: Path | None,
+    *,
+    full: bool = False,
+    trust: bool = False,
+    note: Callable[[str], None] = print,
 ) -> list["Result"]:
+    root = course or find_course(None)
     # The sandbox starts up on another core while the rest is imported.
-    with closing(Unconfined() if trust else _OnOneCore([course] if course else [])) as sandbox:
+    with closing(Unconfined() if trust else _OnOneCore([root])) as sandbox:
         from msgspec.structs import replace
 
-        from grader.course.find import find_course
-        from grader.course.load import Course
+        from grader.batch.assignments import load_assignments
+        from grader.batch.faults import held_if_machine_fault
         from grader.grade import Grader
         from grader.intake.contents import read_submission
         from grader.intake.submissions import one_submission
         from grader.results import Result
 
-        rubrics, submission = Course(find_course(course)).rubrics(assignment), one_submission(path)
+        assignments, submission = load_assignments(root, assignment), one_submission(path)
+        for sentence in assignments.notes():
+            note(sentence)
+        if sandbox.level == "none" and not trust:
+            raise no_sandbox("This system")
         try:
             contents = read_submission(submission)
-            with Grader(rubrics, sandbox, full=full) as grader:
-                results = grader.grade(contents)
+            with Grader(assignments.rubrics, sandbox, full=full) as grader:
+                results = assignments.with_holds(grader.grade(contents), contents)
         except Unreadable as error:
             results = [Result(assignment=assignment, status="unreadable", message=str(error))]
+        except Exception as error:
+            if not (held := held_if_machine_fault(error)):
+                raise
+            results = [replace(held, assignment=assignment)]
     return [replace(r, student=submission.student, source=r.source or submission.source) for r in results]

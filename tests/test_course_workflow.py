@@ -94,7 +94,7 @@ def test_a_submissions_name_and_files_control_nothing(course, tmp_path):
     commit(course, files | {"planter/work.py": WRONG, f"{odd}.py": RIGHT, "conftest.py": trap})
     reports, printed = run_step(course, "Grade", BEFORE=before)
     assert scores(reports) == {"planter": 88, odd: 100, "linker": None, "conftest": None}
-    assert len(list(reports.glob("tests/*.xml"))) == 3
+    assert len(list(reports.glob("tests/*.xml"))) == 4
     assert not [*tmp_path.rglob("ran")]
     obeyed = re.sub(r"(?s)::stop-commands::(\w+).*::\1::", "", printed)
     assert not re.search(r"(?m)^\s*::warning", obeyed)

@@ -8,6 +8,7 @@ from grader.errors import Refusal
 from grader.gradebook.policy import read_policy
 from grader.gradebook.settle import Edition, settle
 from grader.results import FORMAT, Person, Result, Results
+from tests.downloads import settled
 from tests.making import ROOT
 
 TERMS = """\
@@ -156,3 +157,22 @@ def test_which_attempt_counts_does_not_depend_on_the_order_of_runs(run, loser, w
 def test_a_kept_result_is_flagged_when_the_assignment_has_changed(run):
     stored = run("", automatic(student="b", digest="bbbb"), earlier=run("", automatic()), edition="two")
     assert [bool(result.warnings) for result in stored.submissions] == [True, False]
+
+
+def test_an_override_keeps_its_share_when_the_points_change(tmp_path):
+    stored = settled(tmp_path, automatic(), marks=OVERRIDE)
+    for marks in (OVERRIDE, OVERRIDE.replace("in class", "today")):
+        stored = settled(tmp_path, automatic(160, max_score=200), marks=marks, earlier=stored, points=200)
+        assert (stored.submissions[0].score, stored.submissions[0].max_score) == (190, 200)
+    edited = settled(tmp_path, marks=OVERRIDE.replace("95", "150"), earlier=stored, points=200)
+    assert edited.submissions[0].score == 150
+    fewer = settled(tmp_path, automatic(40, max_score=50), marks=OVERRIDE + "out_of = 100", points=50)
+    assert fewer.submissions[0].score == 47.5
+
+
+def test_an_override_that_comes_with_new_points_must_say_which_it_is_out_of(tmp_path):
+    earlier, regraded = settled(tmp_path, automatic()), automatic(160, max_score=200)
+    with pytest.raises(Refusal, match="out_of"):
+        settled(tmp_path, regraded, marks=OVERRIDE, earlier=earlier, points=200)
+    stored = settled(tmp_path, regraded, marks=OVERRIDE + "out_of = 200", earlier=earlier, points=200)
+    assert stored.submissions[0].score == 95

@@ -76,10 +76,10 @@ def test_a_missed_week_inside_a_later_download_is_not_exported(tmp_path):
     run_in(
         tmp_path, "export", "canvas", "reports", "--gradebook", "book.csv", "--out", "up.csv", "--assignment", "week2"
     )
-    assert (tmp_path / "up.csv").read_text().split()[-2:] == ["A,11,88.00", "B,12,"]
+    assert (tmp_path / "up.csv").read_text().splitlines()[2:] == ["A,11,,88.00"]
 
 
-@pytest.mark.parametrize("fault", [lambda: os._exit(1), lambda: 1 / 0], ids=["death", "exception"])
+@pytest.mark.parametrize("fault", [lambda: signal.raise_signal(signal.SIGXCPU), lambda: 1 / 0], ids=["runaway", "bug"])
 def test_a_fault_is_an_error_for_one_submission(tmp_path, monkeypatch, fault):
     real = Grader.grade
     monkeypatch.setattr(Grader, "grade", lambda self, files: fault() if "b.py" in files else real(self, files))

@@ -1,8 +1,5 @@
 """A course from its download to its gradebook, through the command line."""
 
-import csv
-import io
-
 import pytest
 
 from tests.downloads import (
@@ -12,12 +9,15 @@ from tests.downloads import (
     as_notebook,
     entries,
     page_of,
+    rows_of,
     run_in,
     zipped,
 )
 from tests.making import solution, write_files
 
-TERMS = 'timezone = "America/Toronto"\n[week2]\ndue = 2027-01-15\nlate_penalty_per_day = 10\n'
+TERMS = (
+    'canvas_late_policy = false\ntimezone = "America/Toronto"\n[week2]\ndue = 2027-01-15\nlate_penalty_per_day = 10\n'
+)
 OVERRIDE = '[week2.students.sd]\nscore = 60\nreason = "Marked from the PDF"\ncomment = "Send <the> notebook."\n'
 FIXED_SIZE = solution(2, "np.zeros((dim, 1))", "np.zeros((2, 1))")
 BLUNT_CASE = """
@@ -85,20 +85,17 @@ def test_from_download_to_gradebook(tmp_path, lms):
 
     def exported():
         said = run_in(course, "export", lms, "reports", "--gradebook", "book.csv", "--out", "upload.csv")
-        return said, list(csv.reader(io.StringIO((course / "upload.csv").read_text())))
+        return said, [row[-1 if lms == "canvas" else 2] for row in rows_of((course / "upload.csv").read_text())]
 
-    said, rows = exported()
-    expected = list(csv.reader(io.StringIO(gradebook)))
-    for row, entry in zip(expected[2 if lms == "canvas" else 1 :], before[:4], strict=False):
-        row[4] = f"{entry['score'] * out_of / 100:.2f}"
-    assert rows == expected
+    said, grades = exported()
+    assert grades[2 if lms == "canvas" else 1 :] == [f"{entry['score'] * out_of / 100:.2f}" for entry in before[:4]]
     assert "No mark (missing)" in said
 
     write_files(course, {late_file: RIGHT})
     assert "no mark → 100 (handed in)" in run_in(course, "run", late_file)
     assert people()[:4] == before[:4]
     assert len(list((course / "reports" / "students").iterdir())) == len(people()) == 5
-    assert sum(row[4] == f"{out_of:.2f}" for row in exported()[1][2:]) == 2
+    assert exported()[1][2:].count(f"{out_of:.2f}") == 2
     assert "not written by the grader" in run_in(
         course, "export", lms, "reports", "--gradebook", "book.csv", "--out", "book.csv", status=1
     )

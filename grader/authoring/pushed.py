@@ -5,11 +5,13 @@
 With no commit, or one that the checkout lacks (a first push, a force push), every submission is graded.
 """
 
+import io
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import redirect_stdout
 from pathlib import Path
 
 from grader.course.load import Course
@@ -17,6 +19,7 @@ from grader.errors import Refusal
 from grader.intake.contents import is_clutter
 from grader.intake.records import Submission
 from grader.intake.submissions import find_submissions
+from grader.plugin.session import run_tests
 from grader.report import actions
 from grader.report.folder import ReportsFolder
 from grader.results import Result
@@ -32,12 +35,12 @@ def grade_push(before: str) -> None:
     with tempfile.TemporaryDirectory(prefix="grader-") as staged:
         for path in {path for submission in submissions for path in _paths(submission)}:
             _copy(path, staged / path.relative_to(CLASS.resolve()))
-        ran = _python("grader", "run", staged, "--course=.", f"--out={REPORTS}", "--no-cache")
+        ran = _grader("run", staged, "--course=.", f"--out={REPORTS}", "--no-cache", "--replace")
     results = ReportsFolder(REPORTS).read_results().submissions
     with actions.reporting(results, [CLASS]):
         print(ran.stdout)
-    for submission in submissions:
-        _test(submission, results)
+    for result in results:
+        _write_test_reports(result)
     if ran.returncode:
         raise Refusal("Grading failed, for the reason above.")
 
@@ -68,22 +71,18 @@ def _copy(source: Path, target: Path) -> None:
         shutil.copy(source, target, follow_symlinks=False)
 
 
-def _test(submission: Submission, results: list[Result]) -> None:
-    """The JUnit and JSON reports, named after the submission's page. pytest cannot take a link, or part of a zip."""
-    own = [r for r in results if r.student == submission.student and f"{r.source}/".startswith(f"{submission.source}/")]
-    if not own or submission.uploads or submission.path.is_symlink():
-        return
-    stem = REPORTS / "tests" / Path(own[0].page).stem
-    isolated = ["-c", os.devnull, "--rootdir=.", "--noconftest", "-p", "no:cacheprovider", "--course=."]
-    reports = [f"--junitxml={stem}.xml", "--json-report", f"--json-report-file={stem}.json"]
-    ran = _python("pytest", f"--submission={submission.path}", *isolated, *reports)
-    if ran.returncode > 1:  # 1 only means that the student lost points.
-        raise Refusal(f"pytest failed on {submission.source!r}: {ran.stdout[-500:]!r}")
+def _write_test_reports(result: Result) -> None:
+    """The JUnit and JSON reports, named after the result's page."""
+    stem = REPORTS / "tests" / Path(result.page).stem
+    with redirect_stdout(io.StringIO()) as printed:
+        status = run_tests([result], [f"--junitxml={stem}.xml", "--json-report", f"--json-report-file={stem}.json"])
+    if status > 1:  # 1 only means that the student lost points.
+        raise Refusal(f"pytest failed on {result.source!r}: {printed.getvalue()[-500:]!r}")
 
 
-def _python(module: str, *arguments: str) -> subprocess.CompletedProcess[str]:
+def _grader(*arguments: str) -> subprocess.CompletedProcess[str]:
     """With no current folder on the import path, and no annotations: they would point at the staged copies."""
-    command, environment = [sys.executable, "-P", "-m", module, *arguments], os.environ | {"GITHUB_ACTIONS": ""}
+    command, environment = [sys.executable, "-P", "-m", "grader", *arguments], os.environ | {"GITHUB_ACTIONS": ""}
     return subprocess.run(
         command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace", check=False
     )

@@ -1,25 +1,22 @@
 """What a worker does with one submission: read it, grade it unless the cache has it, and draft its pages."""
 
-import traceback
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
-from functools import cache
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from grader.batch import faults
+from grader.batch.assignments import batch_assignments
 from grader.batch.cache import Cache, content_digest, digest
-from grader.course.load import Course
 from grader.errors import Unreadable
 from grader.grade import Grader
 from grader.intake.contents import read_submission, source_of
 from grader.intake.records import Submission
-from grader.judge.rubric import Rubric
 from grader.report.folder import ReportsFolder, with_automatic_score
 from grader.results import Result
 from grader.sandbox.launch import Sandbox
-from grader.sandbox.wire import printable
 
 Grade = Callable[[Mapping[str, bytes]], list[Result]]
 
@@ -33,15 +30,6 @@ class Options(Struct, frozen=True):
     full: bool = False
 
 
-@cache
-def rubrics_for(course: Path, assignment: str | None) -> dict[str, Rubric]:
-    """With all cases drawn, so that the reference runs once a batch and a fault in the course shows at once."""
-    rubrics = Course(course).rubrics(assignment)
-    for rubric in rubrics.values():
-        _ = rubric.helpers_first, rubric.reference_program
-    return rubrics
-
-
 @contextmanager
 def local_grading(options: Options, new_sandbox: Callable[[], Sandbox]) -> Iterator[Grade]:
     """The sandbox starts with the first submission that needs it, and again after any fault."""
@@ -50,7 +38,7 @@ def local_grading(options: Options, new_sandbox: Callable[[], Sandbox]) -> Itera
 
         def grade(contents: Mapping[str, bytes]) -> list[Result]:
             if not graders:
-                rubrics = rubrics_for(options.course, options.assignment)
+                rubrics = batch_assignments(options.course, options.assignment).rubrics
                 graders.append(stack.enter_context(Grader(rubrics, new_sandbox(), full=options.full)))
             try:
                 return graders[0].grade(contents)
@@ -67,6 +55,7 @@ class Desk(Struct, frozen=True):
     reports: ReportsFolder
     cache: Cache | None
     with_notebook: bool = False
+    viewed: Mapping[str, Collection[str]] = {}  # For each student, the digests of the files that have a view already.
 
     @contextmanager
     def worker(self, sandbox: Sandbox) -> Iterator[Callable[[Submission], list[Result]]]:
@@ -75,35 +64,50 @@ class Desk(Struct, frozen=True):
 
     def process(self, submission: Submission, grade: Grade) -> list[Result]:
         """The automatic marks, less what only their pages need."""
+        assignments = batch_assignments(self.options.course, self.options.assignment)
         try:
             contents = read_submission(submission)
-            return [self._draft(submission, result, contents) for result in self._cached(contents, grade)]
+            if submission.group in assignments.broken:
+                results = [assignments.held(submission.group)]
+            else:
+                results = assignments.with_holds(self._cached(contents, grade), contents)
+            handed_in = content_digest(contents)
+            return [self._draft(submission, replace(result, digest=handed_in), contents) for result in results]
         except Unreadable as error:
             return [self._labelled(submission, Result(status="unreadable", message=str(error)))]
         except Exception as error:
-            place = traceback.extract_tb(error.__traceback__)[-1]
-            detail = f"{type(error).__name__}: {error} ({Path(place.filename).name}:{place.lineno})"
-            return self.fault(submission, printable(detail))
+            return self.stopped(submission, faults.after_exception(error))
 
-    def fault(self, submission: Submission, detail: str) -> list[Result]:
-        """The student's page leaves this message out, since it may quote a hidden case."""
-        return [self._labelled(submission, Result(status="error", message=f"The grader failed on it. {detail}"))]
+    def stopped(self, submission: Submission, result: Result) -> list[Result]:
+        """With the files' digest if they can be read, so that an earlier mark of the same files can stand."""
+        with suppress(Unreadable, OSError, MemoryError):
+            result = replace(result, digest=content_digest(read_submission(submission)))
+        return [self._labelled(submission, result)]
 
     def _cached(self, contents: Mapping[str, bytes], grade: Grade) -> list[Result]:
         key = digest(contents.items()) if self.cache else ""
         if self.cache and (results := self.cache.get(key)):
             return results
-        handed_in = content_digest(contents)
-        results = [replace(result, digest=handed_in) for result in grade(contents)]
+        results = grade(contents)
         if self.cache:
             self.cache.put(key, results)
         return results
 
     def _draft(self, submission: Submission, result: Result, contents: Mapping[str, bytes]) -> Result:
+        """A page that cannot be made changes no mark."""
         labelled = self._labelled(submission, with_automatic_score(result))
-        if result.status != "graded":
+        if not labelled.exercises:
             return labelled
-        return self.reports.draft(labelled, contents[result.source] if self.with_notebook else None)
+        try:
+            labelled = self.reports.with_feedback_draft(labelled)
+        except Exception as error:
+            labelled = _with_incident(labelled, "The details of its page could not be made", error)
+        if self.with_notebook or labelled.digest not in self.viewed.get(labelled.student, [labelled.digest]):
+            try:
+                labelled = self.reports.with_notebook_draft(labelled, contents[result.source])
+            except Exception as error:
+                labelled = _with_incident(labelled, "The view of its file could not be made", error)
+        return replace(labelled, exercises=[replace(e, evidence=None) for e in labelled.exercises], full_run=[])
 
     def _labelled(self, submission: Submission, result: Result) -> Result:
         return replace(
@@ -112,10 +116,17 @@ class Desk(Struct, frozen=True):
             assignment=result.assignment or self.options.assignment,
             source=source_of(result.source, submission),
             other_files=[source_of(name, submission) for name in result.other_files],
+            origin=self.reports.origin_of(submission.path),
             name=submission.name,
+            ids=list(submission.ids),
             lms=submission.lms,
             lms_id=submission.lms_id,
             attempt=submission.attempt,
             submitted=submission.submitted,
+            submitted_zone=submission.submitted_zone,
             marked_late=submission.marked_late,
         )
+
+
+def _with_incident(result: Result, what: str, error: Exception) -> Result:
+    return replace(result, incidents=[*result.incidents, f"{what}, which changes no mark. {faults.describe(error)}"])

@@ -7,6 +7,7 @@ import signal
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from contextlib import AbstractContextManager, suppress
 from multiprocessing.connection import Connection, wait
@@ -21,20 +22,26 @@ Output = TypeVar("Output")
 Worker = Callable[[], AbstractContextManager[Callable[[Item], Output]]]
 
 
-def run_pool(worker: Worker[Item, Output], items: Sequence[Item], jobs: int) -> Generator[tuple[int, Output | None]]:
-    """Each item's index and output, as they finish. The output is None if the process died."""
+def run_pool(
+    worker: Worker[Item, Output],
+    items: Sequence[Item],
+    jobs: int,
+    try_again: Callable[[int, int], bool] = lambda index, exit_code: False,
+) -> Generator[tuple[int, Output | None]]:
+    """Each item's index and output, as they finish. It is None if the process died, and `try_again` said no."""
     # Forked workers inherit the drawn cases. Elsewhere forking is missing or unsafe, and each draws its own.
     context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    waiting = iter(range(len(items)))
-    processes: list[BaseProcess] = []
+    waiting = deque(range(len(items)))
+    processes: dict[Any, BaseProcess] = {}
     busy: dict[Any, int] = {}
 
     def give_next(connection: Connection | None) -> None:
-        index = next(waiting, None)
+        index = waiting.popleft() if waiting else None
         if connection is None and index is not None:
             connection, theirs = context.Pipe()
-            processes.append(context.Process(target=_work, args=(worker, theirs, len(processes), jobs), daemon=True))
-            processes[-1].start()
+            process = context.Process(target=_work, args=(worker, theirs, len(processes), jobs), daemon=True)
+            process.start()
+            processes[connection] = process
             theirs.close()
         if connection is not None:
             with suppress(OSError):  # It has just died, which the next wait will show.
@@ -52,11 +59,16 @@ def run_pool(worker: Worker[Item, Output], items: Sequence[Item], jobs: int) -> 
                 try:
                     output = ready.recv()
                 except (EOFError, OSError):
+                    processes[ready].join()
+                    if try_again(index, processes[ready].exitcode or 0):
+                        waiting.appendleft(index)
+                        give_next(None)
+                        continue
                     output = ready = None
                 give_next(ready)
                 yield index, output
     finally:
-        for process in processes:
+        for process in processes.values():
             if busy:
                 process.kill()
             process.join()

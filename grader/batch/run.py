@@ -7,6 +7,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from grader.batch import faults
 from grader.batch.desk import Desk
 from grader.batch.pool import run_pool
 from grader.errors import Refusal
@@ -15,12 +16,24 @@ from grader.results import Result
 from grader.sandbox.cores import cores
 from grader.sandbox.launch import Sandbox
 
-# Yields each submission's index and results as they finish, with None for one whose worker died.
-Workers = Callable[[Desk, Sequence[Submission]], Generator[tuple[int, list[Result] | None]]]
+# Yields each submission's index and results as they finish.
+Workers = Callable[[Desk, Sequence[Submission]], Generator[tuple[int, list[Result]]]]
 
 
 def on_this_machine(sandbox: Sandbox, jobs: int | None) -> Workers:
-    return lambda desk, submissions: run_pool(partial(desk.worker, sandbox), submissions, jobs or cores())
+    def workers(desk: Desk, submissions: Sequence[Submission]) -> Generator[tuple[int, list[Result]]]:
+        exit_codes: dict[int, int] = {}
+
+        def try_again(index: int, exit_code: int) -> bool:
+            is_first = index not in exit_codes
+            exit_codes[index] = exit_code
+            return is_first and not faults.ran_away(exit_code)
+
+        with closing(run_pool(partial(desk.worker, sandbox), submissions, jobs or cores(), try_again)) as finishing:
+            for index, results in finishing:
+                yield index, results or desk.stopped(submissions[index], faults.after_death(exit_codes[index]))
+
+    return workers
 
 
 def grade_class(
@@ -29,7 +42,7 @@ def grade_class(
     graded: dict[int, list[Result]] = {}
     with closing(workers(desk, submissions)) as finishing:  # On Ctrl-C too: the sandbox waits for its workers to end.
         for index, results in finishing:
-            graded[index] = results or desk.fault(submissions[index], "The process that was grading it died.")
+            graded[index] = results
             progress()
     return list(filed([(submissions[index], result) for index in sorted(graded) for result in graded[index]]))
 
@@ -42,7 +55,7 @@ def filed(graded: Sequence[tuple[Submission, Result]]) -> Iterator[Result]:
     answers: dict[str, Counter[str | None]] = defaultdict(Counter)
     students: dict[str, set[str]] = defaultdict(set)
     for submission, result in graded:
-        if result.status == "graded":
+        if result.status in ("graded", "held") and result.assignment:
             answers[submission.batch][result.assignment] += 1
             students[submission.batch].add(submission.source)
     for submission, result in graded:

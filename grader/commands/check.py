@@ -23,7 +23,7 @@ def check(
     """
     from grader.single import grade_path
 
-    results = grade_path(path, assignment, course, full=full, trust=trust)
+    results = grade_path(path, assignment, options.course_in_use(course), full=full, trust=trust, note=options.say)
 
     from grader.report import actions, terminal
 
@@ -31,6 +31,4 @@ def check(
     with actions.reporting(results):
         for result in results:
             terminal.show_result(console, result)
-    if not trust and any(result.sandbox == "none" for result in results):
-        console.print("This system has no sandbox, so the code ran unconfined.", style="yellow")
     options.enforce(fail_under, results)

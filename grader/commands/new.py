@@ -10,7 +10,7 @@ from grader.errors import Refusal
 
 @click.command()
 @click.argument("name")
-@click.option("--course", type=options.FOLDER, help="The course. Default: this folder's.")
+@click.option("--course", type=options.FOLDER, help="Default: the course that you are in.")
 def new(name: str, course: Path | None) -> None:
     """Add a small working assignment, NAME, for you to edit."""
     from grader.authoring.scaffold import start_assignment

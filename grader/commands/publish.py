@@ -16,14 +16,13 @@ from grader.errors import Refusal
 @click.option("--force", is_flag=True, help="Overwrite files that were edited after they were published.")
 def publish(name: str, course: Path | None, out: Path, gradescope: bool, force: bool) -> None:
     """Write the students' kit for the assignment NAME, as a folder and a zip."""
-    from grader.course.find import find_course
     from grader.course.load import Course
     from grader.publish.gradescope import make_autograder
     from grader.publish.kit import make_kit
     from grader.publish.packing import zipped
     from grader.publish.writing import write_published
 
-    chosen = Course(find_course(course))
+    chosen = Course(options.course_in_use(course))
     if any(out.resolve().is_relative_to(chosen.root / folder) for folder in ("assignments", "reference")):
         raise Refusal(f"{out} is part of the course itself. Choose another --out.")
     kit = {f"{name}/{file}": content for file, content in make_kit(chosen, name).items()}

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from grader.commands import options
-from grader.errors import Refusal
+from grader.errors import Refusal, no_sandbox
 
 if TYPE_CHECKING:
     from grader.batch.cluster import Cluster
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 @options.course
 @click.option("--out", type=options.FOLDER, default="reports", show_default=True, help="Where the reports go.")
 @click.option("--roster", type=options.FILE, help="A CSV of the class, such as the LMS's gradebook. It is remembered.")
+@click.option("--drop", multiple=True, metavar="STUDENT", help="Remove this student's earlier result.")
+@click.option("--replace", is_flag=True, help="Let files from another folder replace earlier results of their names.")
 @click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="Submissions at a time. Default: every core.")
 @click.option("--cluster", metavar="ADDRESS", help="Grade on the workers of this Dask scheduler.")
 @click.option("--no-cache", is_flag=True, help="Grade every submission afresh, and keep nothing.")
@@ -34,6 +36,8 @@ def run(
     course: Path | None,
     out: Path,
     roster: Path | None,
+    drop: tuple[str, ...],
+    replace: bool,
     jobs: int | None,
     cluster: str | None,
     no_cache: bool,
@@ -44,34 +48,34 @@ def run(
 ) -> None:
     """Grade a class, and write a report for each student.
 
-    Each of PATHS is one file, a Canvas or Moodle download, nbgrader's submitted/, or a folder with a file, folder or
+    Each of PATHS is one file, an LMS's download, nbgrader's submitted/, or a folder with a file, folder or
     zip for each student. Results that are already in the reports folder are kept.
     """
-    from grader.course.find import find_course
     from grader.sandbox.launch import open_sandbox
 
-    root, context = find_course(course), click.get_current_context()
+    root, context = options.course_in_use(course), click.get_current_context()
     sandbox = context.with_resource(closing(open_sandbox(trust, [root])))  # It starts up while the rest is imported.
 
-    from grader.batch.cache import Cache, assignment_digest
-    from grader.batch.desk import Desk, Options, rubrics_for
+    from grader.batch.assignments import batch_assignments
+    from grader.batch.cache import Cache, assignment_digest, grader_digest
+    from grader.batch.desk import Desk, Options
     from grader.batch.run import grade_class, on_this_machine
     from grader.course.load import Course
-    from grader.gradebook.merge import key
-    from grader.gradebook.policy import MARKS_FILE, read_policy
+    from grader.gradebook.merge import key, of_this_run, with_earlier_names
+    from grader.gradebook.policy import read_policy, refuse_other_marks_file
     from grader.gradebook.roster import read_roster
     from grader.gradebook.settle import Edition, settle
     from grader.intake.submissions import find_submissions
     from grader.report import actions, terminal
-    from grader.report.folder import ReportsFolder
+    from grader.report.folder import ReportsFolder, viewed
     from grader.report.text import one_line
 
-    if not course and root != Path.cwd().resolve() and Path(MARKS_FILE).exists():
-        raise Refusal(f"{MARKS_FILE} counts only at the top of your own course. Name that with --course.")
+    refuse_other_marks_file(root)
     names, reports = Course(root).names, ReportsFolder(out)
+    assignments, version = batch_assignments(root, assignment), grader_digest()[:16]
     editions = {
-        name: Edition(assignment_digest(root, name), sum(e.points for e in rubric.exercises.values()))
-        for name, rubric in rubrics_for(root, assignment).items()
+        name: Edition(assignment_digest(root, name), sum(e.points for e in rubric.exercises.values()), version)
+        for name, rubric in assignments.rubrics.items()
     }
     policy, listed = read_policy(root, names), read_roster(roster) if roster else None
     submissions = find_submissions(paths, names, assignment, besides=[out, *filter(None, [roster])])
@@ -81,18 +85,18 @@ def run(
         connected = context.with_resource(_connect(cluster, chosen))
         workers, remote, level = connected.run, connected.setup, connected.setup.level
     if level == "none" and not trust:
-        raise Refusal(
-            f"{'The cluster' if cluster else 'This system'} has no sandbox (it needs Linux with seccomp and "
-            "libseccomp), so submissions could read and change your files. If you trust them all, add --trust."
-        )
+        raise no_sandbox("The cluster" if cluster else "This system")
     cache = None if no_cache else Cache.open(root, (assignment, level, full, remote))
-    desk, console = Desk(chosen, reports, cache, with_notebook), terminal.new_console()
+    console = terminal.new_console()
     with reports.claimed():
         earlier = reports.read_results()
+        desk = Desk(chosen, reports, cache, with_notebook, viewed(earlier))
         with terminal.progress_bar(console, len(submissions)) as advance:
             fresh = grade_class(desk, submissions, workers, advance)
-        stored = reports.publish(settle(fresh, earlier, listed, policy, editions), earlier)
-    graded = set(map(key, fresh))
+        settled = settle(fresh, earlier, listed, policy, editions, drop=drop, replace_namesakes=replace)
+        settled.notes.extend(assignments.notes())
+        stored = reports.publish(settled, earlier)
+    graded = {key(r) for r in of_this_run(stored.submissions, with_earlier_names(earlier.submissions, fresh))}
     results = [r for r in stored.submissions if key(r) in graded or (listed and r.status == "missing")]
     with actions.reporting(results, paths):
         terminal.show_class(console, results, stored)
@@ -101,8 +105,8 @@ def run(
     if listed and (doubt := listed.doubt()):
         console.print(one_line(doubt), style="yellow", soft_wrap=True)
     console.print(f"Reports: {out / 'index.html'}", soft_wrap=True)
-    if faults := sum(result.status == "error" for result in results):
-        raise Refusal(f"The grader itself failed on {faults} of the submissions. They have no mark.")
+    if faults := sum(result.status == "error" for result in fresh):
+        raise Refusal(f"The grader itself failed on {faults} of the submissions. They have no new mark.")
     options.enforce(fail_under, results)
 
 

@@ -21,11 +21,10 @@ def validate(name: str, course: Path | None, secrets: int, equivalent: bool, ful
     reference does must lose points.
     """
     from grader.authoring.validation import Validation
-    from grader.course.find import find_course
     from grader.course.load import Course
     from grader.sandbox.cores import cores
 
-    root, faults = find_course(course), 0
+    root, faults = options.course_in_use(course), 0
     for stage in Validation(Course(root), name, secrets, cores(), full).stages():
         click.echo(f"{click.style('FAIL', 'red') if stage.faults else click.style('ok  ', 'green')} {stage.summary}")
         for remark in stage.remarks if equivalent else stage.faults:

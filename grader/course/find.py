@@ -1,5 +1,7 @@
 """Which course to use. A course is code, so one that merely lies in the current folder is not run unasked."""
 
+import os
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -15,31 +17,33 @@ STARTER = _PACKAGE / "starter" if STARTER_IS_INSTALLED else _PACKAGE.parent
 
 
 def find_course(named: Path | None) -> Path:
+    """The one that is named, or else the nearest from the current folder upwards, or else the starter course."""
     if named:
         if not is_course(named):
             raise Refusal(f"{named} is not a course: it needs the folders assignments/ and reference/.")
         remember(named)
         return named.resolve()
     here = Path.cwd().resolve()
-    if not is_course(here) or here == STARTER:
-        return STARTER
-    if str(here) in _remembered():
-        return here
-    if _equals_starter(here):
+    root = next(filter(is_course, [here, *here.parents]), STARTER)
+    if root == STARTER or str(root) in _remembered():
+        return root
+    if _equals_starter(root):
         return STARTER
     raise Refusal(
-        "This folder holds a course that you have not used before, and loading a course runs its code. "
-        "If it is yours, add --course . once."
+        f"{root} holds a course that you have not used before, and loading a course runs its code. "
+        f"If it is yours, add --course {os.path.relpath(root)}, which is remembered if your home can be written to."
     )
 
 
 def is_course(folder: Path) -> bool:
-    return (folder / "assignments").is_dir() and (folder / "reference").is_dir()
+    """`Path.is_dir` would raise in a parent folder that may not be read."""
+    return all(os.path.isdir(folder / name) for name in ("assignments", "reference"))  # noqa: PTH112
 
 
 def remember(root: Path) -> None:
     if (name := str(root.resolve())) not in (known := _remembered()):
-        write_atomically(_settings(), msgspec.json.encode([*known, name]))
+        with suppress(OSError):  # The course must then be named each time.
+            write_atomically(_settings(), msgspec.json.encode([*known, name]))
 
 
 def _equals_starter(root: Path) -> bool:
@@ -60,5 +64,5 @@ def _settings() -> Path:
 def _remembered() -> list[str]:
     try:
         return msgspec.json.decode(_settings().read_bytes(), type=list[str])
-    except (FileNotFoundError, msgspec.DecodeError):
+    except (OSError, msgspec.DecodeError):
         return []

@@ -1,108 +1,123 @@
 """Applies `marks.toml` to automatic marks. It always starts from those, so applying it again changes nothing."""
 
-import math
 from collections.abc import Mapping, Sequence
-from datetime import datetime, tzinfo
 
 from msgspec.structs import replace
 
 from grader.errors import Refusal
-from grader.gradebook.directory import Directory
+from grader.gradebook.lateness import Timing, timing
 from grader.gradebook.policy import MARKS_FILE, Exceptions, Policy, Terms
+from grader.gradebook.tables import find_tables
 from grader.report.text import some
-from grader.results import Lateness, Override, Person, Result
+from grader.results import Lateness, Override, Result, Status, Verdict
+
+_DRAFT = f"It is a draft, which was never submitted. To count it, set accept = true in {MARKS_FILE}."
 
 
 def adjust(
     results: Sequence[Result], policy: Policy, earlier: Sequence[Result | None], max_scores: Mapping[str, float]
 ) -> tuple[list[Result], list[str]]:
     """The results with the marks that count, and notes on what could not be applied."""
-    exceptions, notes = _exceptions(results, policy, max_scores)
+    tables, notes = find_tables(results, policy)
+    members = {(p.name, *p.ids, r.assignment) for r in results if r.team for p in r.team.members}
     adjusted, untimed = [], []
     for number, result in enumerate(results):
-        terms, own = policy.terms.get(result.assignment or "", Terms()), exceptions.get(number, Exceptions())
-        result = _with_lateness(replace(result, comment=own.comment), terms, own, policy.zone)
-        most = result.max_score if result.status == "graded" else max_scores.get(result.assignment or "")
-        adjusted.append(_with_override(result, own, earlier[number], most))
+        terms, before = policy.terms.get(result.assignment or "", Terms()), earlier[number]
+        place, own = tables.get(number, ("", Exceptions()))
+        late = timing(result, terms, own, policy)
+        result = replace(result, comment=own.comment, override=None)
+        result = _with_lateness(result, late, terms, policy)
+        result = _with_holds(result, late.doubt if terms.has_penalty else "", own, before)
+        if own.score is not None:
+            result = _with_override(result, own, place, before, max_scores.get(result.assignment or ""))
+        elif result.status not in ("graded", "held"):
+            result = replace(result, max_score=None)
+        if (
+            result.status == "missing"
+            and (result.name, *result.ids, result.assignment) in members
+            and not result.override
+        ):
+            # A team's members are not missing. Only one with a mark of their own has an entry.
+            notes += [f"{place} has no effect without a `score`. Put it in the table of their team."] if place else []
+            continue
+        adjusted.append(result)
         # Only Canvas numbers attempts, and there a name without LATE is on time.
-        is_timed = own.submitted or result.submitted or result.marked_late or result.attempt
+        is_timed = own.submitted or result.submitted or result.marked_late or result.attempt or result.lms_status
         if (own.due or terms.due) and result.status == "graded" and not is_timed:
             untimed.append(result.who)
     if untimed:
         notes.append(
             f"No time of handing in is known for {some(untimed)}, so they count as on time. Times come from "
-            f"timestamp.txt, from Moodle's worksheet (in English) as --roster, or from `submitted` in {MARKS_FILE}."
+            f"the download, from Moodle's worksheet (in English) as --roster, or from `submitted` in {MARKS_FILE}."
         )
     return adjusted, notes
 
 
-def _exceptions(
-    results: Sequence[Result], policy: Policy, max_scores: Mapping[str, float]
-) -> tuple[dict[int, Exceptions], list[str]]:
-    """Each student's table, by the position of their result."""
-    found: dict[int, Exceptions] = {}
-    notes = []
-    for name, terms in policy.terms.items():
-        entries = {n: result for n, result in enumerate(results) if result.assignment == name and terms.students}
-        directory = Directory({n: Person(r.name, [r.student, r.lms_id, *r.ids]) for n, r in entries.items()})
-        for key, own in terms.students.items() if entries else ():
-            place, numbers = policy.place(name, key), sorted(directory.called(key))
-            numbers = [number for number in numbers if results[number].student == key] or numbers
-            if len(numbers) > 1:
-                raise Refusal(
-                    f"{place}: this could be {' or '.join(repr(results[n].student) for n in numbers)}. Use one."
-                )
-            if (own.score or 0) > max_scores.get(name, math.inf):
-                raise Refusal(f"{place}: the score {own.score:g} is more than the {max_scores[name]:g} there are.")
-            if not numbers:
-                notes.append(f"{place} matches nobody in these reports, so it has no effect.")
-            elif found.setdefault(numbers[0], own) is not own:
-                raise Refusal(f"{place}: this student has a table under another name too. Join the two.")
-    return found, notes
+def as_judged(result: Result) -> Result:
+    """With the status that grading gave it, before any hold was added or settled."""
+    judged = result.judged
+    return replace(result, status=judged.status, message=judged.message, judged=None) if judged else result
 
 
-def _with_lateness(result: Result, terms: Terms, own: Exceptions, zone: tzinfo | None) -> Result:
-    due, submitted, automatic = own.due or terms.due, own.submitted or result.submitted, result.automatic_score
-    if due and submitted:
-        days, message = _days_late(submitted.replace(tzinfo=submitted.tzinfo or zone or due.tzinfo), due, own)
-        warnings: list[str] = []
-    else:
-        days, message, warnings = _only_marked_late(result, terms, own)
-    if not message:
-        return replace(result, score=automatic, lateness=None)
-    percent = min(terms.late_penalty + days * terms.late_penalty_per_day, terms.max_late_penalty) if days else 0
-    penalty = round(min(percent * (result.max_score or 0) / 100, automatic or 0), 2)
+def _with_status(result: Result, status: Status, message: str | None) -> Result:
+    judged = result.judged or Verdict(result.status, result.message)
     return replace(
-        result,
-        score=None if automatic is None else round(automatic - penalty, 2),
-        lateness=Lateness(days if due and submitted else None, penalty, message),
-        warnings=result.warnings + warnings,
+        result, status=status, message=message, judged=judged, score=None if status == "held" else result.score
     )
 
 
-def _days_late(submitted: datetime, due: datetime, own: Exceptions) -> tuple[int, str]:
-    """23:59:40 is on time for 23:59. Subtracting the times themselves would ignore a change of the clocks."""
-    days = math.ceil((submitted.timestamp() // 60 - due.timestamp() // 60) / (24 * 60))
-    times = f"Handed in {_clock(submitted, due)}; due {_clock(due, due)}{', by extension' if own.due else ''}."
-    if days > 0:
-        return days, f"{days} day{'s' * (days > 1)} late. {times}"
-    return 0, times if own.due else ""
+def _with_lateness(result: Result, late: Timing, terms: Terms, policy: Policy) -> Result:
+    automatic = result.automatic_score
+    percent = (
+        min(terms.late_penalty + late.days * terms.late_penalty_per_day, terms.max_late_penalty) if late.days else 0
+    )
+    if policy.canvas_late_policy and result.lms == "canvas" and late.message:
+        percent, late = 0, replace(late, message=f"{late.message} Canvas applies any late penalty.", warning="")
+    penalty = round(min(percent * (result.max_score or 0) / 100, automatic or 0), 2)
+    return replace(
+        result,
+        score=round(automatic - penalty, 2) if automatic is not None and penalty else automatic,
+        lateness=Lateness(late.days if late.is_exact else None, penalty, late.message) if late.message else None,
+        warnings=result.warnings + ([late.warning] if late.warning else []),
+    )
 
 
-def _only_marked_late(result: Result, terms: Terms, own: Exceptions) -> tuple[int, str, list[str]]:
-    """The days to charge are the fewest that it could be. Also, words for the student and for the instructor."""
-    if not result.marked_late:
-        return 0, "", []
-    said = f"{result.lms.capitalize()} marks this late, but how late is not known."
-    if own.due:
-        return 0, f"{said} It has an extension.", ["Late, with an extension. Set `submitted` if it missed that too."]
-    warning = "Late by an unknown time, so one day is charged. Set `due` and `submitted` to charge more."
-    return 1, said, [warning] if terms.late_penalty_per_day else []
+def _with_holds(result: Result, doubt: str, own: Exceptions, before: Result | None) -> Result:
+    """`accept` takes the automatic mark of the submission that it was written for. It cannot say how late that is."""
+    accepted = None
+    if own.accept:
+        accepted = own.digest or ((before.accepted or before.digest) if before else "") or result.digest
+    result = replace(result, accepted=accepted)
+    if result.status not in ("graded", "held"):
+        return result
+    causes = [result.message or ""] if result.status == "held" else []
+    causes += [_DRAFT] if result.lms_status and result.lms_status.is_draft else []
+    if causes and own.accept:
+        if result.automatic_score is None:
+            causes.append("There is no automatic mark to accept.")
+        elif not is_accepted(result):
+            causes.append(f'`accept` was for other files. To accept these, add digest = "{result.digest[:12]}".')
+        else:
+            causes = []
+    causes += [doubt] if doubt else []
+    if causes:
+        return _with_status(result, "held", " ".join(causes))
+    return _with_status(result, "graded", None) if result.status == "held" else result
 
 
-def _with_override(result: Result, own: Exceptions, before: Result | None, most: float | None) -> Result:
-    if own.score is None:
-        return replace(result, override=None, max_score=most if result.status == "graded" else None)
+def is_accepted(result: Result) -> bool:
+    return result.accepted is not None and result.digest.startswith(result.accepted)
+
+
+def _with_override(result: Result, own: Exceptions, place: str, before: Result | None, points: float | None) -> Result:
+    assert own.score is not None
+    most = (result.max_score if result.exercises else None) or points or result.max_score
+    if not most:
+        unknown = "The override waits until the assignment loads, and its points are known."
+        return replace(result, warnings=[*result.warnings, unknown])
+    out_of = own.out_of or _written_out_of(own.score, place, before, points or most)
+    if own.score > out_of:
+        raise Refusal(f"{place}: the score {own.score:g} is more than the {out_of:g} there are.")
     # A new override was written with the last reports in view, so it is about the submission that they show.
     digest = (before or result).digest
     if before and before.override and (before.override.score, before.override.reason) == (own.score, own.reason):
@@ -111,10 +126,24 @@ def _with_override(result: Result, own: Exceptions, before: Result | None, most:
     if not (result.digest.startswith(digest) if digest else not result.digest):
         keep = f', or add digest = "{result.digest[:12]}" to keep it' if result.digest else ""
         warnings.append(f"Stale override: the submission has changed since it was written. Edit it{keep}.")
-    return replace(
-        result, score=own.score, max_score=most, override=Override(own.score, own.reason, digest), warnings=warnings
-    )
+    if out_of != most and not own.out_of:
+        warnings.append(
+            f"The override was out of {out_of:g}, and is scaled to {most:g}. Add out_of = {out_of:g} to it."
+        )
+    result = _with_status(result, "graded", None) if result.status == "held" else result
+    score = own.score if out_of == most else round(own.score * most / out_of, 2)
+    override = Override(own.score, own.reason, digest, out_of)
+    return replace(result, score=score, max_score=most, override=override, warnings=warnings)
 
 
-def _clock(moment: datetime, due: datetime) -> str:
-    return moment.astimezone(due.tzinfo).strftime("%Y-%m-%d %H:%M %Z")
+def _written_out_of(score: float, place: str, before: Result | None, points: float) -> float:
+    """The points that its author had in mind. The reports folder remembers them."""
+    if before and before.override and before.override.score == score:
+        return before.override.out_of or before.max_score or points
+    shown = (before.max_score if before else None) or points
+    if shown != points and score <= shown:
+        raise Refusal(
+            f"{place}: the points have changed from {shown:g} to {points:g}. "
+            "Add `out_of` to say which of them this score is out of."
+        )
+    return points

@@ -1,5 +1,6 @@
-"""Fills one column of the instructor's own Canvas gradebook or Moodle grading worksheet."""
+"""Decides which row of the instructor's gradebook gets which mark."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,97 +8,141 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from grader.errors import Refusal
+from grader.gradebook.adjust import is_accepted
+from grader.gradebook.columns import find_column, points_of
 from grader.gradebook.directory import Directory
+from grader.gradebook.names import squashed
+from grader.gradebook.people import LIST_MEMBERS, is_unlisted_group, stand_in
+from grader.gradebook.policy import MARKS_FILE
 from grader.gradebook.roster import Roster, points_row
-from grader.gradebook.sheet import Sheet, squashed, words
+from grader.gradebook.uploads import upload
+from grader.gradebook.worksheet import Worksheet
+from grader.report.text import some
 from grader.results import Result
 
-_POINTS = re.compile(r"'?(\d{1,3}(?:[ ,.']\d{3})+(?=[.,])|\d+)(?:([.,])(\d{1,2}|\d{4,}|\d+E\+\d\d))?")
 _DOWNLOADS = {
     "canvas": "a Canvas gradebook: it needs the column ID and the row Points Possible",
     "moodle": 'a Moodle grading worksheet: its rows should start like "Participant 501"',
+    "blackboard": 'a Blackboard gradebook: it needs the column Username, and one that ends with an id like "|409578"',
+    "brightspace": 'a Brightspace gradebook: it needs the column OrgDefinedId or Username, and one with "Points Grade"',
 }
+_NO_GRADE = ("", "needsgrading", "needsmarking", "inprogress")
+_UNMATCHED = "Not in the gradebook, or not clearly one person in it"
+Left = dict[str, list[str]]  # Who got no grade, by the reason.
 
 
 class Filled(Struct, frozen=True):
     content: bytes
     heading: str
     count: int
-    left: dict[str, list[str]]  # Who got no grade, by the reason.
+    changed: list[str]  # Whose cell held another grade.
+    left: Left
 
 
-def fill(lms: str, book: Roster, results: Sequence[Result], assignment: str, heading: str | None) -> Filled:
-    """A cell for which there is no mark stays as it was, which is blank unless someone has graded it by hand."""
+def fill(
+    lms: str,
+    book: Roster,
+    results: Sequence[Result],
+    assignment: str,
+    heading: str | None = None,
+    *,
+    out_of: float | None = None,
+    canvas_late_policy: bool | None = None,
+) -> Filled:
     sheet = book.sheet
     if book.lms != lms or (lms == "canvas" and points_row(sheet) is None):
         raise Refusal(f"{sheet.path} is not {_DOWNLOADS[lms]}.")
-    title = next((result.title for result in results if result.title), "")
-    column = _column(sheet, [heading] if heading else ["Grade"] if lms == "moodle" else [assignment, title])
-    directory, by_row, left = Directory(book.people), defaultdict(list), defaultdict(list)
-    for result in results:
-        if (row := directory.author_of(result, same_assignment=result.status != "missing")) is not None:
-            by_row[row].append(result)
-        elif result.assignment:
-            left["Not in the gradebook, or not clearly one person in it"].append(result.student)
-    cells = {}
+    title = next((result.title for result in results if result.title and result.assignment == assignment), "")
+    column = find_column(book, [assignment, title], heading)
+    by_row, left = _by_row(book, results)
+    if not any(r.status != "missing" for own in by_row.values() for r in own) and (left or not by_row):
+        raise Refusal(f"Nobody in {sheet.path} matches a submission for {assignment}. {_why_nobody(book, results)}")
+    worksheet = Worksheet(sheet) if lms == "moodle" else None
+    marks: dict[int, Result] = {}
     for row, person in book.people.items():
-        marked = [result for result in by_row[row] if result.score is not None]
-        if reason := _obstacle(sheet, row, column, by_row[row], len(marked)):
-            left[reason].append(person.name or person.lms_id)
+        # A member's own override comes before their team's mark.
+        own = [r for r in by_row[row] if r.status == "missing" and r.override] or by_row[row]
+        if reason := _obstacle(book, row, column, own, bool(worksheet and worksheet.is_draft(row))):
+            left[reason].append(_who(book, row))
         else:
-            cells[row] = _scaled(marked[0], sheet, *_points_cell(sheet, lms, row, column))
-    if not any(by_row.values()):
-        raise Refusal(
-            f"Nobody in {sheet.path} matches a submission for {assignment}. Is it this assignment's download?"
-        )
-    return Filled(sheet.with_cells(column, cells), sheet.headings[column], len(cells), left)
+            marks[row] = next(result for result in own if result.score is not None)
+            if is_unlisted_group(marks[row], person.name):
+                left[f"Any other members of what seems to be a group. {LIST_MEMBERS}"].append(marks[row].student)
+    if not marks:
+        reasons = " ".join(f"{reason}: {some(people)}." for reason, people in left.items())
+        raise Refusal(f"There is no mark to export. {reasons}")
+    if lms == "canvas" and canvas_late_policy is None:
+        _refuse_two_penalties(list(marks.values()))
+    grades = {row: _scaled(result, out_of or points_of(book, row, column)) for row, result in marks.items()}
+    changed = [_who(book, row) for row, grade in grades.items() if _is_other_grade(sheet.cell(row, column), grade)]
+    return Filled(upload(book, column, grades), sheet.headings[column], len(grades), changed, dict(left))
 
 
-def _obstacle(sheet: Sheet, row: int, column: int, results: list[Result], marked: int) -> str:
-    if sheet.cell(row, column).upper() == "EX":
+def _by_row(book: Roster, results: Sequence[Result]) -> tuple[dict[int, list[Result]], Left]:
+    directory = Directory(book.people)
+    by_row: dict[int, list[Result]] = defaultdict(list)
+    left: Left = defaultdict(list)
+    for result in results:
+        if result.status == "missing" and not result.override:
+            continue
+        team = result.team
+        rows = [] if team and team.source == "marks" else directory.team_of(result)
+        authors = [stand_in(member, result.assignment) for member in team.members] if team else [result]
+        for author in [] if rows else authors:
+            if (row := directory.author_of(author, same_assignment=author.status != "missing")) is not None:
+                rows.append(row)
+            elif result.assignment:
+                left[_UNMATCHED].append(author.who if team else author.student)
+        for row in set(rows):
+            by_row[row].append(result)
+    return by_row, left
+
+
+def _obstacle(book: Roster, row: int, column: int, results: list[Result], is_draft: bool) -> str:
+    sheet, marked = book.sheet, [result for result in results if result.score is not None]
+    if squashed(sheet.cell(row, column)) in ("ex", "exempt"):
         return "Excused"
-    if any(squashed(sheet.cell(row, locked)) == "no" for locked in sheet.columns(["gradecanbechanged"])):
+    if squashed(sheet.cell(row, sheet.column(["gradecanbechanged"]))) == "no":
         return "Locked in Moodle"
-    if marked > 1:
+    if any(result.status == "held" for result in results):
+        return "No mark (held)"
+    if len(marked) > 1:
         return "More than one marked submission"
-    return "" if marked else f"No mark ({results[0].status if results else 'missing'})"
+    if not marked:
+        return f"No mark ({results[0].status if results else 'missing'})"
+    if is_draft and marked[0].lms == "moodle" and not (marked[0].override or is_accepted(marked[0])):
+        return f"Not submitted in Moodle (accept = true in {MARKS_FILE} exports a draft)"
+    return ""
 
 
-def _column(sheet: Sheet, names: list[str]) -> int:
-    """The heading that is one of `names`, with or without Canvas's number, or else the only one that holds one."""
-    points = points_row(sheet)
-    columns = {
-        column: heading
-        for column, heading in enumerate(sheet.headings)
-        if points is None or squashed(sheet.cell(points, column)) != "readonly"  # As totals are.
-    }
-    for name in filter(squashed, names):
-        loosely = re.compile(rf"\b{' ?'.join(map(re.escape, squashed(name)))}\b")
-        titles = {column: re.sub(r"\(\d+\)$", "", heading) for column, heading in columns.items()}
-        exact = [
-            column for column in columns if squashed(name) in (squashed(columns[column]), squashed(titles[column]))
-        ]
-        near = [column for column in columns if points is not None and loosely.search(" ".join(words(titles[column])))]
-        if len(found := exact or near) == 1:
-            return found[0]
-        if found:
-            raise Refusal(f"{name!r} could be {' or '.join(repr(columns[c]) for c in found)}. Name one with --column.")
-    listed = ", ".join(repr(heading) for heading in columns.values() if heading)
-    raise Refusal(f"{sheet.path} has no column for {names[0]!r}. Name one with --column: {listed}.")
+def _why_nobody(book: Roster, results: Sequence[Result]) -> str:
+    if any(result.lms == "canvas" and result.student == f"anon_{result.lms_id}" for result in results):
+        return "The download is anonymous. Post the assignment's grades in Canvas, and download it again."
+    if not any(person.name for person in book.people.values()) and book.lms == "brightspace":
+        return "Brightspace's downloads are matched by name, so export the gradebook with first and last names."
+    return f"Is it this assignment's download? For a team: {LIST_MEMBERS}"
 
 
-def _points_cell(sheet: Sheet, lms: str, row: int, column: int) -> tuple[int, int]:
-    if lms == "moodle":
-        return row, next(iter(sheet.columns(["maximumgrade"])), column + 1)
-    return points_row(sheet) or 0, column
+def _refuse_two_penalties(marks: list[Result]) -> None:
+    if late := [result.who for result in marks if result.lateness and result.lateness.penalty and not result.override]:
+        raise Refusal(
+            f"The marks of {some(late)} have a late penalty, and Canvas's own Late Policy would add another. "
+            f"Choose one at the top of {MARKS_FILE}, and run again: canvas_late_policy = false if that policy is off, "
+            "or canvas_late_policy = true to leave the penalties to Canvas."
+        )
 
 
-def _scaled(result: Result, sheet: Sheet, row: int, column: int) -> str:
-    """With the decimal mark that the file uses. 1,000 and 1.000 are refused: either could be one or a thousand."""
-    cell = sheet.cell(row, column)
-    number = _POINTS.fullmatch(cell)
-    out_of = float(re.sub(r"\D", "", number[1]) + "." + (number[3] or "0")) if number else 0
-    if not (number and out_of):
-        raise sheet.refusal(row, f"column {column + 1} should hold the points, like 100 or 12.5, and holds {cell!r}.")
-    mark = number[2] or ("," if sheet.separator == ";" else ".")
-    return f"{(result.score or 0) * out_of / (result.max_score or 1):.2f}".replace(".", mark)
+def _scaled(result: Result, points: float) -> str:
+    """Never rounded up past the points, since Moodle skips such a grade."""
+    return f"{min((result.score or 0) * points / (result.max_score or 1), math.floor(points * 100 + 1e-6) / 100):.2f}"
+
+
+def _is_other_grade(cell: str, grade: str) -> bool:
+    if re.fullmatch(r"\d+([.,]\d*)?", cell):
+        return float(cell.replace(",", ".")) != float(grade)
+    return squashed(cell) not in _NO_GRADE
+
+
+def _who(book: Roster, row: int) -> str:
+    person = book.people[row]
+    return person.name or person.lms_id or person.ids[0]

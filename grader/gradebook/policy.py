@@ -1,6 +1,8 @@
 """Reads `marks.toml`: due dates, late penalties, extensions, overrides and comments."""
 
+import os
 import tomllib
+import unicodedata
 from collections.abc import Collection
 from datetime import date, datetime, time, tzinfo
 from pathlib import Path
@@ -25,9 +27,12 @@ class Exceptions(Struct, frozen=True, forbid_unknown_fields=True):
     due: Any = None
     submitted: Any = None
     score: Annotated[float, Meta(ge=0)] | None = None
+    out_of: Annotated[float, Meta(gt=0)] | None = None
     reason: str = ""
+    accept: bool = False
     digest: str = ""
     comment: str = ""
+    members: list[str | int] = []
 
 
 class Terms(Struct, frozen=True, forbid_unknown_fields=True):
@@ -39,15 +44,23 @@ class Terms(Struct, frozen=True, forbid_unknown_fields=True):
     max_late_penalty: Percent = 100
     students: dict[str, Any] = {}  # Of Exceptions, converted one by one so that a message can name the student.
 
+    @property
+    def has_penalty(self) -> bool:
+        return bool(self.max_late_penalty and (self.late_penalty or self.late_penalty_per_day))
+
 
 class _Settings(Struct, forbid_unknown_fields=True):
     format: int = FORMAT
     timezone: str = ""
+    lms_timezone: str = ""
+    canvas_late_policy: bool | None = None
 
 
 class Policy(Struct, frozen=True):
     path: Path
     zone: tzinfo | None = None
+    lms_zone: tzinfo | None = None
+    canvas_late_policy: bool | None = None
     terms: dict[str, Terms] = {}
 
     def place(self, assignment: str, student: str | None = None) -> str:
@@ -57,24 +70,33 @@ class Policy(Struct, frozen=True):
 Table = TypeVar("Table", Terms, Exceptions)
 
 
+def refuse_other_marks_file(course: Path) -> None:
+    """Only the course's counts, and one that lies where the instructor works must not be passed over in silence."""
+    here = Path.cwd().resolve()
+    folders = [here, *(folder for folder in here.parents if not course.is_relative_to(folder))]
+    own = (course / MARKS_FILE).resolve()
+    for path in (folder / MARKS_FILE for folder in folders):
+        if os.path.isfile(path) and path.resolve() != own:  # noqa: PTH113  # Path's raises if it may not look.
+            raise Refusal(
+                f"{path} would have no effect: only the {MARKS_FILE} at the top of the course counts, and the course "
+                f"in use is {course}. Move it to your own course, or name that with --course."
+            )
+
+
 def read_policy(course: Path, assignments: Collection[str]) -> Policy:
     path = course / MARKS_FILE
     if not path.exists():
         return Policy(path)
     try:
-        document = tomllib.loads(read_text(path)[0])
+        document = tomllib.loads(unicodedata.normalize("NFC", read_text(path)[0]))
         if document.get("format", FORMAT) != FORMAT:
             raise Refusal(f"{path} has format {document['format']!r}, and this grader reads {FORMAT}. Upgrade it.")
         tables = {key: value for key, value in document.items() if isinstance(value, dict | list)}
         settings = msgspec.convert({key: document[key] for key in document.keys() - tables.keys()}, _Settings)
     except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
         raise Refusal(f"{path}: {error}") from None
-    try:
-        policy = Policy(path, ZoneInfo(settings.timezone) if settings.timezone else None)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise Refusal(
-            f'{path}: the timezone {settings.timezone!r} is not known. Name one like "Europe/Paris".'
-        ) from None
+    zones = _zone(settings.timezone, path), _zone(settings.lms_timezone, path)
+    policy = Policy(path, *zones, settings.canvas_late_policy)
     for name, table in tables.items():
         if name not in assignments:
             raise Refusal(f"{policy.place(name)}: there is no such assignment. There are: {', '.join(assignments)}.")
@@ -84,10 +106,21 @@ def read_policy(course: Path, assignments: Collection[str]) -> Policy:
     return policy
 
 
+def _zone(name: str, path: Path) -> tzinfo | None:
+    try:
+        return ZoneInfo(name) if name else None
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise Refusal(f'{path}: the timezone {name!r} is not known. Name one like "Europe/Paris".') from None
+
+
 def _exceptions(table: object, place: str, zone: tzinfo | None) -> Exceptions:
     exceptions = _convert(table, Exceptions, place, zone)
     if (exceptions.score is None) == bool(exceptions.reason.strip()):
         raise Refusal(f"{place}: an override needs both a `score` and a `reason`.")
+    if exceptions.accept and exceptions.score is not None:
+        raise Refusal(f"{place}: `accept` takes the automatic mark, and `score` sets another. Keep one of them.")
+    if exceptions.out_of and exceptions.score is None:
+        raise Refusal(f"{place}: `out_of` needs a `score`.")
     return exceptions
 
 

@@ -1,15 +1,14 @@
-"""Reads the people in a roster, which may be a Canvas gradebook, a Moodle grading worksheet or a plain list."""
+"""Reads the people in a roster, which may be an LMS's gradebook or a plain list."""
 
 import re
 from collections import Counter
-from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
 
 from msgspec import Struct
 
 from grader.errors import Refusal
-from grader.gradebook.sheet import Sheet, read_sheet, squashed
+from grader.gradebook.names import squashed
+from grader.gradebook.sheet import Sheet, read_sheet
 from grader.report.text import some
 from grader.results import Person
 
@@ -18,10 +17,13 @@ _FIRST = ["firstname", "givenname", "forename", "first"]
 _LAST = ["lastname", "surname", "familyname", "last"]
 _IDS = """
     id studentid userid canvasid idnumber studentnumber sisuserid sisloginid login loginid username netid
-    email emailaddress
+    email emailaddress orgdefinedid canvasuserid
 """.split()  # noqa: SIM905
 _PARTICIPANT = re.compile(r"(\D{3,}?) ?(\d+)")
-_MOODLE_TIMES = [f"%A, {day}, {clock}" for day in ("%d %B %Y", "%B %d, %Y") for clock in ("%I:%M %p", "%H:%M")]
+_TEAM = ["team", "teamname", "groupname", "group"]
+ROW_IDS = {"canvas": ["id"], "blackboard": ["username"], "brightspace": ["orgdefinedid", "username"]}
+CANVAS_STUDENT_COLUMNS = ["Student", "LastName", "FirstName", "ID"]
+CANVAS_STUDENT_COLUMNS += ["SIS User ID", "SIS Login ID", "Integration ID", "Root Account", "Section"]
 
 
 class Roster(Struct, frozen=True):
@@ -37,35 +39,29 @@ class Roster(Struct, frozen=True):
         advice = f"If these names look wrong, save it as UTF-8: {some(accented)}."
         return f"{self.sheet.path} was read as Windows-1252. {advice}"
 
-    def moodle_times(self) -> dict[str, tuple[datetime | None, bool]]:
-        """For each participant, the time of handing in and whether Moodle calls it late. In English only."""
-        time, status = (_first(self.sheet, [heading]) for heading in ("lastmodifiedsubmission", "status"))
-        return {
-            person.lms_id: (_time(self.sheet.cell(row, time)), "late" in self.sheet.cell(row, status).lower().split())
-            for row, person in self.people.items()
-            if self.lms == "moodle"
-        }
-
 
 def read_roster(path: Path) -> Roster:
     sheet = read_sheet(path, {*_NAME, *_FIRST, *_LAST, *_IDS, "identifier", "section"})
-    lms = "moodle" if _is_worksheet(sheet) else "canvas" if _is_gradebook(sheet) else ""
+    lms = _system_of(sheet)
     names = _name_columns(sheet) or ([1] if lms == "moodle" and not sheet.columns(["identifier"]) else [])
-    ids = [column for heading in [*_IDS, "student"] for column in sheet.columns([heading]) if column not in names]
-    if not (names or ids or lms):
+    id_columns = [
+        column for heading in [*_IDS, "student"] for column in sheet.columns([heading]) if column not in names
+    ]
+    if not (names or id_columns or lms):
         raise Refusal(f"{path} has no column called Name, Student, ID, Login or Email. Add a header row with one.")
     people: dict[int, Person] = {}
     seen: dict[str, int] = {}
     for row in sheet.body:
         name = " ".join(filter(None, (sheet.cell(row, column) for column in names)))
-        lms_id = _lms_id(sheet, row, lms)
-        own = [plain_id(cell) for column in ids if (cell := sheet.cell(row, column))]
-        if (
-            lms_id if lms else squashed("".join([name, *own]))
-        ) and name != "Student, Test":  # Canvas's stand-in for its student view.
-            if lms_id and seen.setdefault(lms_id, row) != row:
-                raise sheet.refusal(row, f"the id {lms_id} is in row {seen[lms_id] + 1} too. Remove one of them.")
-            people[row] = Person(name, own, lms, lms_id)
+        ids = [plain_id(cell) for column in id_columns if (cell := sheet.cell(row, column).removeprefix("#"))]
+        row_id = _row_id(sheet, row, lms)
+        is_test_student = name in ("Student, Test", "Test Student") and lms == "canvas"  # For its student view.
+        if is_test_student or not (row_id if lms else squashed("".join([name, *ids]))):
+            continue
+        if row_id and seen.setdefault(row_id, row) != row:
+            raise sheet.refusal(row, f"the id {row_id} is in row {seen[row_id] + 1} too. Remove one of them.")
+        lms_id = "" if lms == "brightspace" else row_id  # Its downloads have other ids than its gradebook.
+        people[row] = Person(name, ids, lms, lms_id, sheet.cell(row, sheet.column(_TEAM)))
     if not people:
         raise Refusal(f"{path} lists no students.")
     return Roster(sheet, lms, people)
@@ -82,9 +78,18 @@ def points_row(sheet: Sheet) -> int | None:
     return next((row for row in sheet.body if "pointspossible" in map(squashed, sheet.rows[row])), None)
 
 
-def _is_gradebook(sheet: Sheet) -> bool:
-    has_assignment = any(re.search(r"\(\d+\)$", heading) for heading in sheet.headings)
-    return bool(sheet.columns(["id"])) and (has_assignment or points_row(sheet) is not None)
+def _system_of(sheet: Sheet) -> str:
+    def has_heading(pattern: str) -> bool:
+        return any(re.search(pattern, heading, re.IGNORECASE) for heading in sheet.headings)
+
+    if sheet.columns(ROW_IDS["brightspace"]) and has_heading(r"Points\sGrade|End-of-Line"):
+        return "brightspace"
+    if sheet.columns(ROW_IDS["blackboard"]) and has_heading(r"\|\s*\d+$|\[Total Pts"):
+        return "blackboard"
+    if _is_worksheet(sheet):
+        return "moodle"
+    is_canvas = sheet.columns(ROW_IDS["canvas"]) and (has_heading(r"\(\d+\)$") or points_row(sheet) is not None)
+    return "canvas" if is_canvas else ""
 
 
 def _is_worksheet(sheet: Sheet) -> bool:
@@ -98,28 +103,22 @@ def _is_worksheet(sheet: Sheet) -> bool:
 
 
 def _name_columns(sheet: Sheet) -> list[int]:
-    first, last, whole = (_first(sheet, headings) for headings in (_FIRST, _LAST, _NAME))
+    first, last, whole = (sheet.column(headings) for headings in (_FIRST, _LAST, _NAME))
     if first is not None and (second := whole if last is None else last) is not None:
         return [first, second]
     return [column for column in (whole, last) if column is not None]
 
 
-def _lms_id(sheet: Sheet, row: int, lms: str) -> str:
+def _row_id(sheet: Sheet, row: int, lms: str) -> str:
+    """What the LMS knows the row by."""
     if lms == "moodle":
-        found = _PARTICIPANT.fullmatch(sheet.cell(row, _first(sheet, ["identifier"]) or 0))
+        found = _PARTICIPANT.fullmatch(sheet.cell(row, sheet.column(["identifier"]) or 0))
         return found[2] if found else ""
-    cell = plain_id(sheet.cell(row, _first(sheet, ["id"]))) if lms else ""
-    if re.fullmatch(r"[\d.,]+E\+?\d+", cell, re.IGNORECASE):
-        raise sheet.refusal(row, f"a spreadsheet has rounded the id to {cell}. Use the file as it was downloaded.")
-    return cell.lstrip("0") if cell.isdecimal() else ""
-
-
-def _first(sheet: Sheet, headings: list[str]) -> int | None:
-    return next((column for heading in headings for column in sheet.columns([heading])), None)
-
-
-def _time(cell: str) -> datetime | None:
-    for layout in [*_MOODLE_TIMES, "%Y-%m-%d %H:%M", "%Y-%m-%d %H:%M:%S"]:
-        with suppress(ValueError):
-            return datetime.strptime(cell, layout)
-    return None
+    cells = [plain_id(sheet.cell(row, column).removeprefix("#")) for column in sheet.columns(ROW_IDS.get(lms, []))]
+    for cell in cells:
+        if re.fullmatch(r"\d[.,]\d+E\+?\d+|\dE\+\d+", cell, re.IGNORECASE):
+            raise sheet.refusal(row, f"a spreadsheet has rounded the id to {cell}. Use the file as it was downloaded.")
+    cell = next(filter(None, cells), "")
+    if lms == "canvas":
+        return cell.lstrip("0") if cell.isdecimal() else ""
+    return cell

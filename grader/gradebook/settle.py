@@ -1,16 +1,22 @@
 """From one run's automatic marks to the whole of results.json."""
 
-from collections.abc import Mapping, Sequence
+import posixpath
+import unicodedata
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from grader.gradebook.adjust import adjust
-from grader.gradebook.merge import changes, is_misfiled, merge, predecessors, with_roster
+from grader.errors import Refusal
+from grader.gradebook.adjust import adjust, as_judged
+from grader.gradebook.changes import changes, predecessors
+from grader.gradebook.directory import Directory
+from grader.gradebook.merge import is_misfiled, key, merge, renamed, with_earlier_names
+from grader.gradebook.people import as_team, with_listed_teams, with_roster
 from grader.gradebook.policy import Policy
 from grader.gradebook.roster import Roster
-from grader.report.text import some
-from grader.results import FORMAT, Result, Results
+from grader.gradebook.worksheet import Worksheet
+from grader.results import FORMAT, Result, Results, Team
 
 
 class Edition(Struct, frozen=True):
@@ -18,36 +24,88 @@ class Edition(Struct, frozen=True):
 
     digest: str
     max_score: float
+    grader_digest: str = ""
 
 
 def settle(
-    fresh: Sequence[Result], earlier: Results, roster: Roster | None, policy: Policy, editions: Mapping[str, Edition]
+    fresh: Sequence[Result],
+    earlier: Results,
+    roster: Roster | None,
+    policy: Policy,
+    editions: Mapping[str, Edition],
+    *,
+    drop: Collection[str] = (),
+    replace_namesakes: bool = False,
 ) -> Results:
     """Without a roster, the one that an earlier run was given still holds."""
-    times = roster.moodle_times() if roster else {}
     people = list(roster.people.values()) if roster else earlier.roster
-    stamped = []
-    for result in fresh:
-        if result.lms == "moodle" and result.lms_id in times:
-            result = replace(result, submitted=times[result.lms_id][0], marked_late=times[result.lms_id][1])
-        edition = editions.get(result.assignment or "")
-        stamped.append(replace(result, course_digest=edition.digest if edition else ""))
-    results, strangers = with_roster(merge(earlier.submissions, stamped), people)
+    directory = Directory(dict(enumerate(people)))
+    kept = [replace(r, student=unicodedata.normalize("NFC", r.student)) for r in earlier.submissions]
+    kept = _without(kept, drop, fresh)
+    fresh = with_earlier_names(kept, [_with_edition(result, editions) for result in fresh])
+    fresh = _as_listed(fresh, roster) if roster else fresh
+    kept = renamed(kept, fresh)
+
+    def is_one_person(name: str) -> bool:
+        return replace_namesakes or len(directory.with_id(name)) == 1
+
+    results = merge([as_judged(result) for result in kept], fresh, is_one_person)
+    results, roster_notes = with_roster(with_listed_teams(results, people, policy), people)
     results = [replace(result, warnings=_warnings(result, editions)) for result in results]
-    max_scores = {r.assignment: r.max_score for r in results if r.assignment and r.max_score}
+    max_scores = {r.assignment: r.max_score for r in [*kept, *results] if r.assignment and r.max_score}
     max_scores |= {name: edition.max_score for name, edition in editions.items()}
     results.sort(key=lambda result: (result.assignment is None, result.assignment, result.student))
-    before = predecessors(earlier.submissions, results)
-    results, notes = adjust(results, policy, before, max_scores)
-    if strangers:
-        notes.append(f"Not on the roster, or not clearly one person on it: {some(strangers)}.")
-    return Results(FORMAT, results, people, changes(before, results), notes)
+    results, notes = adjust(results, policy, predecessors(kept, results), max_scores)
+    notes += roster_notes + _renamed_files(kept, fresh)
+    moved = changes(predecessors(kept, results), results)
+    return Results(FORMAT, results, people, moved, notes, policy.canvas_late_policy)
+
+
+def _without(earlier: Sequence[Result], drop: Collection[str], fresh: Sequence[Result]) -> list[Result]:
+    """Less the results of the students in `drop`, for the assignments of this run."""
+    assignments = {None, *(result.assignment for result in fresh)}
+    names = {unicodedata.normalize("NFC", name) for name in drop}
+    dropped = {key(r) for r in earlier if r.student in names and r.assignment in assignments and r.status != "missing"}
+    if unknown := sorted(names - {student for student, _ in dropped}):
+        raise Refusal(f"There is no result of {unknown[0]!r} to drop. Use the name in the first column of grades.csv.")
+    return [result for result in earlier if key(result) not in dropped]
+
+
+def _with_edition(result: Result, editions: Mapping[str, Edition]) -> Result:
+    edition = editions.get(result.assignment or "")
+    return replace(result, course_digest=edition.digest, grader_digest=edition.grader_digest) if edition else result
+
+
+def _as_listed(fresh: Sequence[Result], roster: Roster) -> list[Result]:
+    """With what only this run's roster can say: who is in each team now, and Moodle's times."""
+    directory = Directory(roster.people)
+    worksheet = Worksheet(roster.sheet) if roster.lms == "moodle" else None
+    listed = []
+    for result in fresh:
+        if rows := directory.team_of(result):
+            result = as_team(result, Team([roster.people[row] for row in rows], "roster"))
+        if worksheet and result.lms == "moodle":
+            row = rows[0] if rows else directory.author_of(result, same_assignment=True)
+            result = result if row is None else worksheet.stamped(result, row)
+        listed.append(result)
+    return listed
+
+
+def _renamed_files(earlier: Sequence[Result], fresh: Sequence[Result]) -> list[str]:
+    """Notes on earlier work that has come again from the same folder, under a new name."""
+    before, now = {result.student for result in earlier}, {result.student for result in fresh}
+    new = {(posixpath.dirname(r.origin), r.digest): r.student for r in fresh if r.student not in before and r.digest}
+    return [
+        f"{name!r} has the same files as {old.student!r} had. If they were renamed, add --drop {old.student!r} once."
+        for old in earlier
+        if old.student not in now and not old.lms and (name := new.get((posixpath.dirname(old.origin), old.digest)))
+    ]
 
 
 def _warnings(result: Result, editions: Mapping[str, Edition]) -> list[str]:
-    warnings = []
+    warnings = list(result.incidents)
     edition = editions.get(result.assignment or "")
-    if edition and result.status == "graded" and result.course_digest != edition.digest:
+    if edition and result.automatic_score is not None and result.course_digest != edition.digest:
         warnings.append("Graded before the assignment last changed. Grade this submission again.")
     if is_misfiled(result):
         warnings.append(

@@ -1,40 +1,47 @@
-"""A CSV file however a spreadsheet saved it, and the same file again with some cells changed."""
+"""A CSV file however a spreadsheet saved it, as rows under a header."""
 
 import csv
 import io
-import re
-import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
 
 from grader.errors import Refusal
+from grader.gradebook.names import squashed
 
 _SEPARATORS = ",;\t|"
 _MAX_TITLE_ROWS = 30
 
 
-class Sheet(Struct, frozen=True):
+class Sheet(Struct, frozen=True, dict=True):
     path: Path
     rows: list[list[str]]  # All of them, as they were.
     header: int
     separator: str
-    newline: str
     encoding: str
 
-    @property
+    @cached_property
     def headings(self) -> list[str]:
         return [cell.strip() for cell in self.rows[self.header]]
 
-    @property
+    @cached_property
     def body(self) -> list[int]:
         """The rows below the header, less empty ones and repeats of the header."""
         below = enumerate(self.rows[self.header + 1 :], self.header + 1)
         return [number for number, row in below if "".join(row).strip() and row != self.rows[self.header]]
 
+    @cached_property
+    def _squashed_headings(self) -> list[str]:
+        return [squashed(heading) for heading in self.headings]
+
     def columns(self, wanted: Collection[str]) -> list[int]:
-        return [column for column, heading in enumerate(self.headings) if squashed(heading) in wanted]
+        return [column for column, heading in enumerate(self._squashed_headings) if heading in wanted]
+
+    def column(self, wanted: Sequence[str]) -> int | None:
+        """That of the first of these headings which there is."""
+        return next((column for heading in wanted for column in self.columns([heading])), None)
 
     def cell(self, row: int, column: int | None) -> str:
         cells = self.rows[row]
@@ -42,15 +49,6 @@ class Sheet(Struct, frozen=True):
 
     def refusal(self, row: int, message: str) -> Refusal:
         return Refusal(f"{self.path}, row {row + 1}: {message}")
-
-    def with_cells(self, column: int, cells: dict[int, str]) -> bytes:
-        text = io.StringIO()
-        writer = csv.writer(text, delimiter=self.separator, lineterminator=self.newline)
-        for number, row in enumerate(self.rows):
-            if number in cells:
-                row = [*row[:column], *[""] * (column - len(row)), cells[number], *row[column + 1 :]]
-            writer.writerow(row)
-        return text.getvalue().encode(self.encoding)
 
 
 def read_sheet(path: Path, known: Collection[str]) -> Sheet:
@@ -60,13 +58,12 @@ def read_sheet(path: Path, known: Collection[str]) -> Sheet:
     def merit(sheet: Sheet) -> tuple[int, int]:
         return len(sheet.columns(known)), sum(map(bool, sheet.headings))
 
-    newline = "\r\n" if "\r\n" in text else "\n"
     try:
         tables = {mark: list(csv.reader(io.StringIO(text, newline=""), delimiter=mark)) for mark in _SEPARATORS}
     except csv.Error as error:
         raise Refusal(f"{path} cannot be read as CSV: {error}.") from None
     readings = [
-        Sheet(path, rows, header, separator, newline, encoding)
+        Sheet(path, rows, header, separator, encoding)
         for separator, rows in tables.items()
         for header in range(min(len(rows), _MAX_TITLE_ROWS))
     ]
@@ -82,7 +79,7 @@ def read_sheet(path: Path, known: Collection[str]) -> Sheet:
 
 
 def read_text(path: Path) -> tuple[str, str]:
-    """The text, and the encoding that writes it back as it was."""
+    """The text, and its encoding."""
     from charset_normalizer import from_bytes
 
     content = path.read_bytes()
@@ -92,14 +89,4 @@ def read_text(path: Path) -> tuple[str, str]:
     found = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if found is None:
         raise Refusal(f"{path} is not text in a known encoding. Save it as UTF-8.")
-    return str(found), "utf_8_sig" if found.bom and found.encoding == "utf_8" else found.encoding
-
-
-def words(text: str) -> list[str]:
-    """Without case, accents or punctuation."""
-    bare = "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))
-    return re.findall(r"[^\W_]+", bare)
-
-
-def squashed(text: str) -> str:
-    return "".join(words(text))
+    return str(found), found.encoding

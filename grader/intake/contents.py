@@ -1,5 +1,6 @@
 """Reads one submission's files into memory, within fixed limits. Links and `..` lead nowhere."""
 
+import errno
 import io
 import os
 import stat
@@ -12,8 +13,8 @@ from typing import IO
 
 from grader.errors import Unreadable
 from grader.extract.cells import may_hold_code
+from grader.intake.filenames import as_text, name_in_zip
 from grader.intake.records import Submission, Upload
-from grader.sandbox.wire import printable
 
 MAX_FILE = 200 * 2**20
 MAX_UNPACKED = 400 * 2**20
@@ -24,6 +25,7 @@ REPORTS = ("index.html", "grades.csv", "results.json", "students", "notebooks")
 _CLUTTER = {"__MACOSX", "__pycache__", "node_modules", "site-packages", "Thumbs.db", "desktop.ini"}
 ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError, OverflowError)
 _BOUNDED_COMPRESSION = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)  # The others can unpack without limit in one read.
+_MACHINE_FAULTS = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EIO)
 Opener = Callable[[], IO[bytes]]
 
 
@@ -55,8 +57,15 @@ def read_submission(submission: Submission) -> dict[str, bytes]:
         for upload in submission.uploads or [Upload(submission.source, submission.source, submission.path)]:
             reader.add_upload(upload)
     except OSError as error:
+        raise_if_machine_fault(error)
         raise Unreadable(f"It cannot be read: {error.strerror}.") from None
     return reader.contents()
+
+
+def raise_if_machine_fault(error: Exception) -> None:
+    """Such an error says nothing about the file that was being read."""
+    if isinstance(error, OSError) and error.errno in _MACHINE_FAULTS:
+        raise error
 
 
 def source_of(name: str, submission: Submission) -> str:
@@ -69,7 +78,7 @@ def source_of(name: str, submission: Submission) -> str:
 
 def path_in_zip(member: zipfile.ZipInfo) -> tuple[str, ...]:
     """Empty for a folder, a link or clutter."""
-    parts = tuple(part for part in member.filename.replace("\\", "/").split("/") if part.strip("."))
+    parts = tuple(part for part in name_in_zip(member).replace("\\", "/").split("/") if part.strip("."))
     is_link = stat.S_ISLNK(member.external_attr >> 16)
     return () if not parts or member.is_dir() or is_link or any(map(is_clutter, parts)) else parts
 
@@ -103,7 +112,8 @@ class Reader:
         try:
             archive = open_download(upload.path)
             self._add_member(upload.name, upload.path.name, archive, archive.infolist()[upload.member], 0)
-        except ZIP_ERRORS:
+        except ZIP_ERRORS as error:
+            raise_if_machine_fault(error)
             # Not the student's doing, so the rest of their files must not be graded without it.
             raise Unreadable(f"{upload.source} is damaged in the download. Download it again.") from None
 
@@ -116,7 +126,7 @@ class Reader:
             elif stat.S_ISDIR(status.st_mode):
                 children = sorted(child for child in path.iterdir() if not is_clutter(child.name))
                 self._count(len(children))
-                waiting += [(child, f"{name}/{printable(child.name)}".removeprefix("./")) for child in children]
+                waiting += [(child, f"{name}/{as_text(child.name)}".removeprefix("./")) for child in children]
 
     def add_file(self, name: str, size: int, opener: Opener, depth: int = 0) -> None:
         is_zip = name.lower().endswith(".zip")
@@ -145,7 +155,7 @@ class Reader:
             with zipfile.ZipFile(io.BytesIO(content)) as archive:
                 for member in archive.infolist():
                     if parts := path_in_zip(member):
-                        self._add_member(printable("/".join([name, *parts])), name, archive, member, depth)
+                        self._add_member(as_text("/".join([name, *parts])), name, archive, member, depth)
         except ZIP_ERRORS:
             self.damage = f"{name} is damaged, or is not a zip. Make the zip again."
 

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from grader.intake.contents import is_clutter, is_reports_folder
+from grader.intake.filenames import as_name, as_text
 from grader.intake.records import Submission
-from grader.sandbox.wire import printable
 
 
 def in_submitted(path: Path, assignments: Collection[str]) -> list[Submission]:
@@ -28,7 +28,7 @@ def in_submitted(path: Path, assignments: Collection[str]) -> list[Submission]:
     loose = [student for student in students if not _is_folder(student)]
     return [
         Submission(
-            printable(work.stem if work in loose else work.parent.name), printable(work.relative_to(root).as_posix()),
+            as_name(work.stem if work in loose else work.parent.name), as_text(work.relative_to(root).as_posix()),
             work, group=work.name if work.name in assignments else "", batch=str(root / work.name),
             lms="nbgrader", submitted=_time(work),
         )

@@ -25,6 +25,40 @@ class Submission(Struct, frozen=True):
     name: str = ""
     lms: str = ""
     lms_id: str = ""
+    ids: tuple[str, ...] = ()
     attempt: int | None = None
     submitted: datetime | None = None
+    submitted_zone: str = ""
     marked_late: bool = False
+
+
+class Entry(Struct, frozen=True):
+    """A file or folder of a download."""
+
+    parts: tuple[str, ...]  # Its path in the download.
+    source: str
+    path: Path
+    member: int | None = None
+
+
+class Label(Struct, frozen=True):
+    """What an LMS says of an entry, in the entry's name."""
+
+    entry: Entry
+    lms: str
+    name: str
+    lms_id: str
+    file: str
+    ids: tuple[str, ...] = ()
+    attachment: int = 0
+    late: bool = False
+    stamp: str = ""  # The time as it is written.
+    time: datetime | None = None
+    zone: str = ""
+
+    @property
+    def student(self) -> str:
+        """Blackboard's id is a username, which is a name already."""
+        if self.lms == "blackboard":
+            return self.lms_id
+        return f"{self.name}_{self.lms_id}" if self.lms_id else self.name

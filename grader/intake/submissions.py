@@ -1,8 +1,7 @@
 """Finds who handed in what."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from operator import attrgetter
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -10,9 +9,8 @@ from msgspec.structs import replace
 from grader.errors import Refusal
 from grader.intake import downloads, nbgrader
 from grader.intake.contents import REPORTS, REPORTS_MARKER, is_clutter, is_reports_folder
-from grader.intake.downloads import Entry
-from grader.intake.records import Submission
-from grader.sandbox.wire import printable
+from grader.intake.filenames import as_name, as_text
+from grader.intake.records import Entry, Submission
 
 
 def find_submissions(
@@ -43,12 +41,12 @@ def find_submissions(
 def one_submission(path: Path) -> Submission:
     """A path that the user names is followed even if it is a link."""
     name = path.resolve().name if path.is_dir() else path.stem
-    return Submission(printable(name), printable(path.as_posix()), path.resolve())
+    return Submission(as_name(name), as_text(path.as_posix()), path.resolve())
 
 
 def _submissions_in(paths: Sequence[Path], assignments: Collection[str]) -> Iterator[Submission]:
     """A zip inside a class is never opened as a download: a student could then hand in under any name."""
-    named = [Entry((path.name,), printable(path.as_posix()), path.resolve()) for path in paths]
+    named = [Entry((path.name,), as_text(path.as_posix()), path.resolve()) for path in paths]
     from_lms, others = downloads.recognise(named, Path.cwd())
     yield from from_lms
     for entry in others:
@@ -60,13 +58,13 @@ def _submissions_in(paths: Sequence[Path], assignments: Collection[str]) -> Iter
         elif path.suffix.lower() == ".zip" and (download := downloads.in_zip(path)):
             yield from download
         else:
-            yield Submission(printable(Path(entry.parts[0]).stem), entry.source, path)
+            yield Submission(as_name(Path(entry.parts[0]).stem), entry.source, path)
 
 
 def _class_in(folder: Path, assignments: Collection[str], group: str = "") -> Iterator[Submission]:
     reports = REPORTS if (folder / REPORTS_MARKER).exists() else ()
     entries = [
-        Entry((path.name,), printable(f"{group}/{path.name}".lstrip("/")), path)
+        Entry((path.name,), as_text(f"{group}/{path.name}".lstrip("/")), path)
         for path in sorted(folder.iterdir())
         if not (is_clutter(path.name) or path.name in reports or is_reports_folder(path))
     ]
@@ -77,16 +75,22 @@ def _class_in(folder: Path, assignments: Collection[str], group: str = "") -> It
         if is_folder and not group and path.name in assignments:
             yield from _class_in(path, assignments, path.name)
         else:
-            yield Submission(printable(path.name if is_folder else path.stem), entry.source, path, group, str(folder))
+            yield Submission(as_name(path.name if is_folder else path.stem), entry.source, path, group, str(folder))
 
 
 def _told_apart(submissions: list[Submission]) -> list[Submission]:
-    """Students whose names collide go by their file's name instead or, failing that, by its whole path."""
-    for longer in (attrgetter("source"), attrgetter("path")):
+    """Students whose names collide go by their file's name instead or, failing that, by more of its path."""
+    longer_names: list[Callable[[Submission], str]] = [
+        lambda s: s.source,
+        lambda s: f"{s.path.parent.name}/{s.path.name}",
+        lambda s: str(s.path),
+        lambda s: ascii(str(s.path)).strip("'"),  # Two files whose names differ only in their Unicode form.
+    ]
+    for longer in longer_names:
         counts = Counter((s.student, s.group) for s in submissions if not s.lms)  # An LMS's names are its students'.
         # One name in two assignments' folders is one student. A loose file could be for either assignment.
         submissions = [
-            replace(s, student=printable(str(longer(s))))
+            replace(s, student=as_name(longer(s)))
             if not s.lms and (counts[s.student, s.group] > 1 or (s.group and counts[s.student, ""]))
             else s
             for s in submissions

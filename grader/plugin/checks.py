@@ -1,15 +1,13 @@
 """Presents the judge's results as pytest tests. The student's code has run in the sandbox, never in this process."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 import msgspec
 import pytest
 
-from grader.errors import Refusal
 from grader.report.text import one_line, points, status_words
 from grader.results import Check, ExerciseResult, Result
-from grader.single import grade_path
 
 
 class Outcome(pytest.Item):
@@ -29,29 +27,30 @@ class Outcome(pytest.Item):
         return self.nodeid.partition("::")[0], 0, self.nodeid
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection(session: pytest.Session) -> bool:
-    """In place of pytest's own collection, so that no test file is imported."""
-    config, path = session.config, session.config.option.submission
-    if not path.exists():
-        raise pytest.UsageError(f"The submission {str(path)!r} does not exist.")
-    try:
-        results = grade_path(path, config.option.assignment, config.option.course)
-    except Refusal as refusal:
-        raise pytest.UsageError(str(refusal)) from None
-    session.items = [test for result in results for test in _tests(session, result)]
-    for test in session.items:
-        config.hook.pytest_itemcollected(item=test)
-    config.hook.pytest_collectreport(report=pytest.CollectReport("", "passed", None, list(session.items)))
-    config.hook.pytest_collection_modifyitems(session=session, config=config, items=session.items)
-    session.testscollected = len(session.items)
-    config.hook.pytest_collection_finish(session=session)
-    return True
+class Checks:
+    """The plugin."""
 
+    def __init__(self, results: Sequence[Result]) -> None:
+        self.results = results
 
-@pytest.hookimpl(optionalhook=True)
-def pytest_json_runtest_metadata(item: Outcome) -> dict[str, Any]:
-    return item.metadata
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self, session: pytest.Session) -> bool:
+        """In place of pytest's own collection, so that no test file is imported."""
+        config = session.config
+        if paths := config.option.file_or_dir:
+            raise pytest.UsageError(f"`grader test` takes one submission, so {paths[0]!r} is one too many.")
+        session.items = [test for result in self.results for test in _tests(session, result)]
+        for test in session.items:
+            config.hook.pytest_itemcollected(item=test)
+        config.hook.pytest_collectreport(report=pytest.CollectReport("", "passed", None, list(session.items)))
+        config.hook.pytest_collection_modifyitems(session=session, config=config, items=session.items)
+        session.testscollected = len(session.items)
+        config.hook.pytest_collection_finish(session=session)
+        return True
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_json_runtest_metadata(self, item: Outcome) -> dict[str, Any]:
+        return item.metadata
 
 
 def _tests(session: pytest.Session, result: Result) -> Iterator[Outcome]:
@@ -76,7 +75,7 @@ def _tests(session: pytest.Session, result: Result) -> Iterator[Outcome]:
                 *_verdict(exercise, check),
                 exercise=exercise.name,
                 check=check.name,
-                score=check.score,
+                score=None if exercise.status == "held" else check.score,
                 max_score=check.max_score,
                 findings=[f for f in exercise.findings if f.advice or check.status != "passed"],
             )
@@ -88,7 +87,7 @@ def _verdict(exercise: ExerciseResult, check: Check) -> tuple[str, str]:
         return "passed", ""
     if check.status == "skipped" and any(other.status == "failed" for other in exercise.checks):
         return "skipped", "Not reached, since an earlier check failed."
-    lines = []
+    lines = ["Held: it has no mark yet."] if exercise.status == "held" else []
     for finding in exercise.findings:
         if not finding.advice:
             # No line starts with the student's words, which a CI runner could take for a command.

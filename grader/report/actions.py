@@ -6,14 +6,21 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from grader.report.text import one_line, points
 from grader.results import Finding, Result
 
-MAX_ANNOTATIONS = 50  # GitHub shows no more for a job.
+MAX_ANNOTATIONS = 10  # GitHub keeps no more of each level for a step.
 MAX_SUMMARY = 900_000  # Past 1 MiB, GitHub drops the whole summary.
+
+
+class _Problem(NamedTuple):
+    title: str
+    finding: Finding
+    level: str
+    position: int = 0  # Among its exercise's findings.
 
 
 @contextmanager
@@ -28,7 +35,7 @@ def reporting(results: Sequence[Result], roots: Sequence[Path] = ()) -> Iterator
         yield
     finally:
         print(f"::{token}::", flush=True)
-    for annotation in islice(_annotations(results, roots), MAX_ANNOTATIONS):
+    for annotation in _annotations(results, roots):
         print(annotation)
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         with Path(summary).open("a", encoding="utf-8") as file:
@@ -36,16 +43,27 @@ def reporting(results: Sequence[Result], roots: Sequence[Path] = ()) -> Iterator
 
 
 def _annotations(results: Sequence[Result], roots: Sequence[Path]) -> Iterator[str]:
-    for result in results:
-        for title, finding in _problems(result):
-            paths = (root / (finding.file or result.source) for root in [*roots, Path()])
-            path = next((path for path in paths if os.path.isfile(path)), None)  # noqa: PTH113  # Path's can raise.
-            properties = {"title": f"{result.who}: {title}"}
-            if path:
-                workspace = os.environ.get("GITHUB_WORKSPACE", ".")
-                properties |= {"file": os.path.relpath(path, workspace), "line": str(_line_in(path, finding) or 1)}
-            listed = ",".join(f"{key}={_escaped(value, '%:,')}" for key, value in properties.items())
-            yield f"::{'notice' if finding.advice else 'error'} {listed}::{_escaped(_sentence(finding), '%')}"
+    """Every student's first problem comes before anyone's second, and every exercise's likewise."""
+    by_level: dict[str, list[tuple[int, Result, _Problem]]] = {"error": [], "warning": [], "notice": []}
+    for result in sorted(results, key=lambda result: (result.score or 0) / (result.max_score or 1)):
+        for level, chosen in by_level.items():
+            own = sorted((p for p in _problems(result) if p.level == level), key=lambda problem: problem.position)
+            chosen += [(turn, result, problem) for turn, problem in enumerate(own)]
+    for chosen in by_level.values():
+        for _, result, problem in sorted(chosen, key=lambda entry: entry[0])[:MAX_ANNOTATIONS]:
+            yield _annotation(result, problem, roots)
+
+
+def _annotation(result: Result, problem: _Problem, roots: Sequence[Path]) -> str:
+    finding = problem.finding
+    paths = (root / (finding.file or result.source) for root in [*roots, Path()])
+    path = next((path for path in paths if os.path.isfile(path)), None)  # noqa: PTH113  # Path's can raise.
+    properties = {"title": f"{result.who}: {problem.title}"}
+    if path:
+        workspace = os.environ.get("GITHUB_WORKSPACE", ".")
+        properties |= {"file": os.path.relpath(path, workspace), "line": str(_line_in(path, finding) or 1)}
+    listed = ",".join(f"{key}={_escaped(value, '%:,')}" for key, value in properties.items())
+    return f"::{problem.level} {listed}::{_escaped(_sentence(finding), '%')}"
 
 
 def _line_in(path: Path, finding: Finding) -> int | None:
@@ -65,7 +83,7 @@ def _summary(results: Sequence[Result], room: int) -> str:
     """One block of HTML with no empty line, inside which Markdown is not read."""
     rows: list[str] = []
     for result in results:
-        problems = [f"{_code(title)} {_code(_sentence(finding))}" for title, finding in _problems(result)]
+        problems = [f"{_code(problem.title)} {_code(_sentence(problem.finding))}" for problem in _problems(result)]
         score = result.status if result.score is None else f"{points(result.score)} / {points(result.max_score)}"
         cells = [_code(result.who), _code(result.assignment or ""), score, "<br>".join(problems[:12]) or "✓"]
         row = f"<tr><td>{'</td><td>'.join(cells)}</td></tr>\n"
@@ -77,10 +95,13 @@ def _summary(results: Sequence[Result], room: int) -> str:
     return f"<table>\n{headings}\n{''.join(rows)}</table>\n\n"
 
 
-def _problems(result: Result) -> Iterator[tuple[str, Finding]]:
+def _problems(result: Result) -> Iterator[_Problem]:
     if result.status != "graded":
-        yield result.status, Finding(result.message or "")
-    yield from ((exercise.name, finding) for exercise in result.exercises for finding in exercise.findings)
+        yield _Problem(result.status, Finding(result.message or ""), "warning" if result.status == "held" else "error")
+    for exercise in result.exercises:
+        for position, finding in enumerate(exercise.findings):
+            level = "notice" if finding.advice else "warning" if exercise.status == "held" else "error"
+            yield _Problem(exercise.name, finding, level, position)
 
 
 def _sentence(finding: Finding) -> str:

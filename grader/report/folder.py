@@ -9,7 +9,7 @@ import re
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -19,6 +19,7 @@ from msgspec.structs import replace
 from grader.atomic import write_atomically
 from grader.errors import Refusal
 from grader.intake.contents import REPORTS, REPORTS_MARKER
+from grader.intake.filenames import as_text
 from grader.report import pages
 from grader.report.grades import grades_csv
 from grader.results import FORMAT, Result, Results
@@ -73,15 +74,20 @@ class ReportsFolder(Struct, frozen=True):
             raise Refusal(f"{path} cannot be read ({error}). Move it away, or use another folder.") from None
         return replace(stored, submissions=[with_automatic_score(result) for result in stored.submissions])
 
-    def draft(self, result: Result, notebook: bytes | None) -> Result:
-        """The result, less what only its pages need, and with the names of their drafts."""
-        result = replace(result, page=page_name(result))
-        if notebook is not None:
-            from grader.report.notebook import notebook_page
+    def origin_of(self, path: Path) -> str:
+        """Relative, so that it still holds when the course is moved with its submissions and reports."""
+        with suppress(ValueError):  # On Windows, it may be on another drive.
+            path = Path(os.path.relpath(path, self.root.resolve()))
+        return as_text(path.as_posix())
 
-            result = replace(result, notebook_page=self._write_draft(notebook_page(result, notebook)))
-        exercises = [replace(exercise, evidence=None) for exercise in result.exercises]
-        return replace(result, page=self._write_draft(pages.feedback(result)), exercises=exercises, full_run=[])
+    def with_feedback_draft(self, result: Result) -> Result:
+        return replace(result, page=self._write_draft(pages.feedback(result)))
+
+    def with_notebook_draft(self, result: Result, content: bytes) -> Result:
+        from grader.report.notebook import notebook_page
+
+        view = notebook_page(replace(result, page=page_name(result)), content)
+        return replace(result, notebook_page=self._write_draft(view))
 
     def publish(self, results: Results, earlier: Results) -> Results:
         """Pages first: if this is cut short, results.json still holds the marks that the next run compares with."""
@@ -112,14 +118,14 @@ class ReportsFolder(Struct, frozen=True):
     def _publish(self, result: Result) -> Result:
         """A result that is kept from an earlier run has no draft: its feedback is taken from its page."""
         name, feedback = page_name(result), None
-        if result.status == "graded":
+        if result.exercises:
             text = self._read(result.page)
             feedback = text if result.page.startswith(_DRAFTS) else pages.feedback_in(text)
         self._write_html(name, pages.student_page(result, feedback))
-        if result.notebook_page.startswith(_DRAFTS):
-            self._write_html(notebook := name.replace("students/", "notebooks/", 1), self._read(result.notebook_page))
-            result = replace(result, notebook_page=notebook)
-        return replace(result, page=name)
+        if not (view := self._read(result.notebook_page)):
+            return replace(result, page=name, notebook_page="")
+        self._write_html(notebook := name.replace("students/", "notebooks/", 1), view)
+        return replace(result, page=name, notebook_page=notebook)
 
     def _write_draft(self, html: str) -> str:
         name = f"{_DRAFTS}/{os.urandom(8).hex()}"
@@ -142,6 +148,15 @@ def with_automatic_score(result: Result) -> Result:
     """Until something is applied to it, the score is the automatic one."""
     is_bare = result.status == "graded" and result.automatic_score is None
     return replace(result, automatic_score=result.score) if is_bare else result
+
+
+def viewed(results: Results) -> dict[str, set[str]]:
+    """For each student, the digests of the files that have a view in notebooks/."""
+    digests: dict[str, set[str]] = {}
+    for result in results.submissions:
+        if result.notebook_page:
+            digests.setdefault(result.student, set()).add(result.digest)
+    return digests
 
 
 def page_name(result: Result) -> str:

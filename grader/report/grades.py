@@ -16,14 +16,18 @@ def grades_csv(results: Sequence[Result]) -> bytes:
     headings += ["name", "lms_id", "automatic_score", "late_penalty", "override_reason", "comment"]
     writer.writerow([*headings, *(f"{assignment}.{name}" for assignment, name in columns)])
     for result in results:
-        scores = {(result.assignment, exercise.name): exercise.score for exercise in result.exercises}
+        scores = {
+            (result.assignment, exercise.name): exercise.score
+            for exercise in result.exercises
+            if exercise.status != "held"
+        }
         who = [as_text(result.student), result.assignment, result.status]
         total = [points(result.score), points(result.max_score), as_text(result.source), as_text(result.message or "")]
         penalty, reason = (
             result.lateness.penalty if result.lateness else None,
             result.override.reason if result.override else "",
         )
-        total += [as_text(result.name), result.lms_id, points(result.automatic_score), points(penalty)]
+        total += [as_text(result.name), as_text(result.lms_id), points(result.automatic_score), points(penalty)]
         writer.writerow(
             [
                 *who,

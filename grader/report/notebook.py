@@ -1,15 +1,18 @@
 """A whole submission as a page for the instructor, through nbconvert. Nothing in it can run or load anything."""
 
 import json
+import re
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
+from urllib.parse import unquote
 
 import nbformat
 from nbconvert import HTMLExporter
 from pygments.formatters import HtmlFormatter
 from turbohtml.clean import Policy, Sanitizer
 
-from grader.extract.cells import read_cells
+from grader.extract.cells import Cell, read_cells
 from grader.report.pages import templates
 from grader.results import Result
 
@@ -17,27 +20,39 @@ v4: Any = nbformat.v4
 # nbconvert's own list leaves out headings and tables, and shows their tags as text.
 _TAGS = {"p", "br", "hr", "ul", "ol", "li", "b", "i", "em", "strong", "sub", "sup", "code", "pre", "blockquote"}
 _TAGS |= {"h1", "h2", "h3", "h4", "h5", "h6", "div", "span", "table", "thead", "tbody", "tr", "th", "td"}
+_ATTACHMENT = re.compile(r"""(?:!\[[^][]*\]\(|<img [^<>]*?src=["'])attachment:([^"'()<>]+)(?:\)|["'][^<>]*>)""")
 
 
 def notebook_page(result: Result, content: bytes) -> str:
     """The sanitiser, the frame's sandbox and the page's content policy would each stop a script alone."""
     cells = read_cells(result.source, content)
-    clean = v4.new_notebook(cells=[(v4.new_code_cell if c.is_code else v4.new_markdown_cell)(c.text) for c in cells])
     try:
-        body, _ = _exporter().from_notebook_node(_with_outputs(clean, content))
+        body = _rendered(cells, v4.to_notebook_json(json.loads(content)).cells)
     except Exception:  # Outputs are whatever the student's file says, and the code matters more than they do.
-        body, _ = _exporter().from_notebook_node(clean)
+        body = _rendered(cells, [{}] * len(cells))
     styles = HtmlFormatter().get_style_defs(".highlight")  # type: ignore[no-untyped-call]
     return templates().get_template("notebook.html").render(result=result, body=body, styles=styles)
 
 
-def _with_outputs(clean: Any, content: bytes) -> Any:
-    saved = v4.to_notebook_json(json.loads(content))
-    cells = [
-        nbformat.from_dict({**cell, "outputs": old.outputs}) if cell.cell_type == "code" else cell  # type: ignore[no-untyped-call]
-        for cell, old in zip(clean.cells, saved.cells, strict=True)
-    ]
-    return v4.new_notebook(cells=cells)
+def _rendered(cells: list[Cell], saved: list[Any]) -> str:
+    shown = []
+    for cell, old in zip(cells, saved, strict=True):
+        if cell.is_code:
+            shown.append(v4.new_code_cell(cell.text, outputs=old.get("outputs", [])))
+        else:
+            shown += _text_and_images(cell.text, old.get("attachments") or {})
+    return str(_exporter().from_notebook_node(v4.new_notebook(cells=shown))[0])
+
+
+def _text_and_images(text: str, attachments: Any) -> Iterator[Any]:
+    """The sanitiser lets no image through in text, so each pasted one is shown as an output is."""
+    for number, part in enumerate(_ATTACHMENT.split(text)):
+        if number % 2 == 0:
+            yield v4.new_markdown_cell(part.replace("attachment:", "attachment&#58;"))
+        elif data := attachments.get(part) or attachments.get(unquote(part)):
+            cell = v4.new_code_cell(outputs=[v4.new_output("display_data", data)])
+            cell.metadata.transient = {"remove_source": True}
+            yield cell
 
 
 @cache

@@ -58,13 +58,24 @@ def attention(result: Result) -> str:
     return " ".join(reasons)
 
 
+def held_by_cause(results: Sequence[Result]) -> dict[str, list[Result]]:
+    """One step often settles several."""
+    causes = defaultdict(list)
+    for result in results:
+        if result.status == "held":
+            causes[result.message or ""].append(result)
+    return causes
+
+
 def changed(stored: Results) -> list[tuple[Result, Change]]:
     results = {(result.student, result.assignment): result for result in stored.submissions}
     return [(results[change.student, change.assignment], change) for change in stored.changes]
 
 
 def _overview(name: str, graded: list[Result]) -> Overview:
-    scores, most = [result.score or 0.0 for result in graded], graded[-1].max_score or 1.0
+    # A kept result may be out of the points that the assignment had before.
+    most = graded[-1].max_score or 1.0
+    scores = [(r.score or 0.0) * (most / (r.max_score or most)) for r in graded]
     counts = [0] * (BINS + 1)
     passed: dict[str, int] = defaultdict(int)
     for result, score in zip(graded, scores, strict=True):
@@ -80,7 +91,7 @@ def _groups(graded: list[Result]) -> list[Group]:
     """A mistake with no name is told by its output."""
     groups: dict[tuple[str, str], Group] = {}
     for result in graded:
-        for exercise in result.exercises:
+        for exercise in (exercise for exercise in result.exercises if exercise.status != "held"):
             kinds = {f.kind or exercise.fingerprint: f for f in reversed(exercise.findings) if not f.advice}
             for kind, finding in kinds.items():
                 group = Group(exercise.name, finding.kind or "a wrong output with no name", finding, [])

@@ -21,9 +21,12 @@ _RENDERED = Memo[str](2**22)
 
 def student_page(result: Result, rendered_feedback: str | None = None) -> str:
     """The marks at the top can change after grading, when only the rendered feedback still has the evidence."""
-    return (
-        templates().get_template("student.html").render(result=result, feedback=rendered_feedback or feedback(result))
-    )
+    if not rendered_feedback:
+        try:
+            rendered_feedback = feedback(result)
+        except Exception:  # The mark matters more. Drafting the same feedback has already told the instructor.
+            rendered_feedback = '<p class="card">The feedback on this submission could not be shown.</p>'
+    return templates().get_template("student.html").render(result=result, feedback=rendered_feedback)
 
 
 def feedback(result: Result) -> str:
@@ -44,7 +47,9 @@ def class_page(stored: Results) -> str:
             notes=stored.notes,
             changes=overview.changed(stored),
             overviews=overview.overviews(results),
-            attention=[(result, reason) for result in results if (reason := overview.attention(result))],
+            held=overview.held_by_cause(results),
+            settling=text.SETTLING,
+            attention=[(r, reason) for r in results if r.status != "held" and (reason := overview.attention(r))],
             levels=sorted({result.sandbox for result in results if result.sandbox}),
         )
     )

@@ -13,8 +13,8 @@ from rich.table import Table
 from rich.text import Text
 
 from grader import results
-from grader.report.overview import attention, changed, overviews
-from grader.report.text import lent_note, one_line, points, some, status_words, summary
+from grader.report.overview import attention, changed, held_by_cause, overviews
+from grader.report.text import SETTLING, lent_note, one_line, points, some, status_words, summary
 from grader.results import ExerciseResult, Grid, Result, Results
 
 MAX_ROWS = 40
@@ -41,8 +41,8 @@ def progress_bar(console: Console, total: int) -> Iterator[Callable[[], None]]:
 
 def show_result(console: Console, result: Result) -> None:
     console.print(Text.assemble(("File ", "dim"), (one_line(result.source), "bold")))
-    if result.status != "graded":
-        console.print(Text.assemble((f"{result.status.capitalize()}. ", "bold red"), _prose(result.message or "")))
+    if not result.exercises:
+        _show_cause(console, result)
         return
     width = max(len(exercise.name) for exercise in result.exercises)
     for exercise in result.exercises:
@@ -52,7 +52,17 @@ def show_result(console: Console, result: Result) -> None:
             console.print(Text(f"\n{figure.title}", "bold"), *([_table(*figure.rows)] if figure.rows else []))
     if result.other_files:
         console.print(Text(f"\nNot graded: {one_line(', '.join(result.other_files[:10]))}", "dim"))
-    console.print(Text(f"\n{result.assignment}: {points(result.score)} of {points(result.max_score)}", "bold"))
+    if result.status == "held":
+        so_far = f"What could be marked earns {points(result.automatic_score or 0)} of {points(result.max_score)}."
+        console.print(Text(f"\n{result.assignment}: no mark yet. {so_far}", "bold"))
+        _show_cause(console, result)
+    else:
+        console.print(Text(f"\n{result.assignment}: {points(result.score)} of {points(result.max_score)}", "bold"))
+
+
+def _show_cause(console: Console, result: Result) -> None:
+    style = "bold yellow" if result.status == "held" else "bold red"
+    console.print(Text.assemble((f"{result.status.capitalize()}. ", style), _prose(result.message or "")))
 
 
 def show_class(console: Console, graded: Sequence[Result], stored: Results) -> None:
@@ -65,6 +75,11 @@ def show_class(console: Console, graded: Sequence[Result], stored: Results) -> N
         for result, change in moved[:MAX_ROWS]:
             marks = f"{points(change.before) or 'no mark'} → {points(change.after) or 'no mark'}"
             _show_indented(console, Text(one_line(f"{result.who}, {result.assignment}: {marks} ({change.why})")))
+    if held := held_by_cause(stored.submissions):
+        console.print(Text(f"{sum(map(len, held.values()))} held:", "bold"))
+        for cause, waiting in list(held.items())[:MAX_ROWS]:
+            _show_indented(console, _prose(f"{some([result.who for result in waiting])}: {cause}", "yellow"))
+        _show_indented(console, _prose(SETTLING, "dim"))
     warned: dict[str, list[str]] = defaultdict(list)
     for result in stored.submissions:
         for warning in result.warnings:
@@ -104,6 +119,8 @@ def _show_exercise(console: Console, exercise: ExerciseResult, width: int) -> No
     detail = {"passed": lent, "failed": checks}.get(exercise.status, status_words(exercise.status))
     score = f"{points(exercise.score)}/{points(exercise.max_score)}"
     mark = ("✓", "green") if passed else ("✗", "bold red")
+    if exercise.status == "held":
+        mark, score = ("…", "yellow"), f"?/{points(exercise.max_score)}"
     console.print(Text.assemble(mark, f" {exercise.name:<{width}} {score:>7}  ", (detail, "dim")))
     lines = []
     for finding in exercise.findings:

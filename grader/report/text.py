@@ -7,6 +7,10 @@ from grader.results import ExerciseResult, Finding, Result
 
 # Control characters move a terminal's cursor, and the bidirectional ones reorder the text around them.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+SETTLING = (
+    "A held mark is not exported. Remove its cause and run again or, in the student's table in marks.toml, "
+    "write `accept = true` to take the automatic mark, or give a `score` and a `reason`."
+)
 
 
 def visible(text: str) -> str:
@@ -32,7 +36,8 @@ def status_words(status: str) -> str:
 
 def summary(result: Result) -> str:
     """Where the points went."""
-    reasons = [exercise.name for exercise in result.exercises if exercise.status != "passed"]
+    reasons = [exercise.name for exercise in result.exercises if exercise.status not in ("passed", "held")]
+    reasons += [f"{exercise.name} (not marked)" for exercise in result.exercises if exercise.status == "held"]
     if result.status != "graded":
         reasons.append(result.status)
     if result.lateness and result.lateness.days != 0:
@@ -51,5 +56,5 @@ def lent_note(exercise: ExerciseResult) -> str:
 
 def next_to_fix(result: Result) -> tuple[ExerciseResult, Finding] | None:
     """Exercises are listed in the order of the lesson, so the first that fails is where to start."""
-    failed = (exercise for exercise in result.exercises if exercise.status != "passed")
+    failed = (exercise for exercise in result.exercises if exercise.status not in ("passed", "held"))
     return next(((exercise, finding) for exercise in failed for finding in exercise.findings), None)

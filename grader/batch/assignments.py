@@ -1,0 +1,76 @@
+"""Loads each of a course's assignments by itself, so that a broken draft stops only its own submissions."""
+
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from msgspec import Struct
+
+from grader.course.load import Course
+from grader.errors import Refusal
+from grader.judge.rubric import Rubric
+from grader.results import Result
+
+
+class Broken(Struct, frozen=True):
+    cause: str
+    functions: frozenset[str]  # Those of its reference, as far as they can be read without running it.
+
+
+class Assignments(Struct, frozen=True):
+    rubrics: dict[str, Rubric]
+    broken: dict[str, Broken]
+
+    def notes(self) -> list[str]:
+        return [f"{name} does not load, so any work for it is held. {own.cause}" for name, own in self.broken.items()]
+
+    def held(self, name: str) -> Result:
+        cause = f"It seems to be for {name}, which does not load. {self.broken[name].cause}"
+        return Result(assignment=name, status="held", message=f"{cause} Fix that, or name another with --assignment.")
+
+    def with_holds(self, results: list[Result], contents: Mapping[str, bytes]) -> list[Result]:
+        """Work for a broken assignment may share a function with another, and must not be marked as that one."""
+        defined = _functions(contents.values()) if self.broken else frozenset()
+        for name, broken in self.broken.items():
+            theirs = defined & broken.functions
+            answered = [defined & self._exercises(result) for result in results]
+            own = theirs.difference(*answered)
+            if own and (len(own) > 1 or len(theirs) >= max(map(len, answered), default=0)):
+                others = [result for result, names in zip(results, answered, strict=True) if len(names - theirs) > 1]
+                results = [*others, self.held(name)]
+        return results
+
+    def _exercises(self, result: Result) -> frozenset[str]:
+        rubric = self.rubrics.get(result.assignment or "")
+        return frozenset(rubric.exercises if rubric and result.status in ("graded", "held") else ())
+
+
+def load_assignments(root: Path, only: str | None, *, draw_cases: bool = False) -> Assignments:
+    """Refuses if none of them loads."""
+    course, loaded = Course(root), Assignments({}, {})
+    for name in [only] if only else course.names:
+        try:
+            rubric = course.rubric(name)
+            if draw_cases:
+                _ = rubric.helpers_first, rubric.reference_program
+            loaded.rubrics[name] = rubric
+        except Refusal as refusal:
+            sources = []
+            with suppress(OSError):
+                sources.append(course.reference_file(name).read_bytes())
+            loaded.broken[name] = Broken(str(refusal), _functions(sources))
+    if not loaded.rubrics:
+        raise Refusal(next((broken.cause for broken in loaded.broken.values()), f"{root} has no assignments."))
+    return loaded
+
+
+@cache
+def batch_assignments(root: Path, only: str | None) -> Assignments:
+    """With all cases drawn, so that the reference runs once a batch and a fault in the course shows at once."""
+    return load_assignments(root, only, draw_cases=True)
+
+
+def _functions(sources: Iterable[bytes]) -> frozenset[str]:
+    return frozenset(name.decode() for source in sources for name in re.findall(rb"def +(\w+) *\(", source))

@@ -1,0 +1,54 @@
+"""Which marks a run moved, and why."""
+
+from collections.abc import Iterator, Sequence
+
+from grader.gradebook.merge import key
+from grader.report.text import points
+from grader.results import Change, Result
+
+
+def predecessors(earlier: Sequence[Result], results: Sequence[Result]) -> list[Result | None]:
+    """What stood in each result's place before this run. A student who was missing went by the roster's name."""
+    by_key = {key(result): result for result in earlier}
+    missing = {(r.name, *r.ids, r.assignment): r for r in earlier if r.status == "missing"}
+    return [
+        by_key.get(key(r)) or by_key.get((r.student, None)) or missing.get((r.name, *r.ids, r.assignment))
+        for r in results
+    ]
+
+
+def changes(earlier: Sequence[Result | None], results: Sequence[Result]) -> list[Change]:
+    return [
+        Change(now.student, now.assignment, before.score, now.score, "; ".join(_why(before, now)))
+        for before, now in zip(earlier, results, strict=True)
+        if before and (before.score, before.status) != (now.score, now.status)
+    ]
+
+
+def _why(before: Result, now: Result) -> Iterator[str]:
+    is_known = all(result.digest or result.status not in ("error", "held") for result in (before, now))
+    if before.digest != now.digest and is_known:
+        yield "handed in" if before.status == "missing" else "a different submission"
+    elif (before.automatic_score, (before.judged or before).status) != (
+        now.automatic_score,
+        (now.judged or now).status,
+    ):
+        yield "the assignment changed" if before.course_digest != now.course_digest else "the same files, graded again"
+    if before.status != now.status and before.status != "missing":
+        yield f"was {before.status}, is {now.status}"
+    scores = {e.name: "held" if e.status == "held" else points(e.score) for e in before.exercises}
+    for exercise in now.exercises if scores else ():
+        score = "held" if exercise.status == "held" else points(exercise.score)
+        if scores.get(exercise.name) != score:
+            yield f"{exercise.name} {scores.get(exercise.name, 'new')} to {score}"
+    was, penalty = (result.lateness.penalty if result.lateness else 0 for result in (before, now))
+    if was != penalty:
+        yield f"late penalty {points(was)} to {points(penalty)}"
+    if now.accepted and not before.accepted:
+        yield "automatic mark accepted"
+    if now.override and now.override != before.override:
+        yield f"override: {now.override.reason}"
+    elif now.override and before.max_score != now.max_score:
+        yield "override scaled to the new points"
+    elif before.override and not now.override:
+        yield "override removed"

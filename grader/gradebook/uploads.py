@@ -1,0 +1,80 @@
+"""Writes the file that each LMS imports: who the students are, one column of grades, and only the rows that have one.
+
+An LMS takes every cell of an upload for the truth, so any other cell would undo what was graded since the download.
+"""
+
+import csv
+import io
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime
+
+from grader.errors import Refusal
+from grader.gradebook.columns import points_text
+from grader.gradebook.names import squashed
+from grader.gradebook.roster import CANVAS_STUDENT_COLUMNS, ROW_IDS, Roster, plain_id
+
+Grades = Mapping[int, str]  # By row.
+Rows = list[list[str]]
+
+
+def upload(book: Roster, column: int, grades: Grades) -> bytes:
+    """UTF-8 with commas, which all four take as it is, however the download has since been saved."""
+    layout = {"canvas": _canvas, "moodle": _moodle, "blackboard": _blackboard, "brightspace": _brightspace}[book.lms]
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_ALL if book.lms == "blackboard" else csv.QUOTE_MINIMAL)
+    writer.writerows(layout(book, column, grades))
+    return text.getvalue().encode()
+
+
+def _canvas(book: Roster, column: int, grades: Grades) -> Rows:
+    """The students' columns must be in Canvas's order, and end with Section."""
+    sheet = book.sheet
+    places = {heading: sheet.column([squashed(heading)]) for heading in CANVAS_STUDENT_COLUMNS}
+    required = ["ID", "Section", *([] if places["LastName"] is not None else ["Student"])]
+    headings = [heading for heading, place in places.items() if place is not None or heading in required]
+    rows = [[*headings, sheet.headings[column]]]
+    rows.append(["    Points Possible", *[""] * (len(headings) - 1), points_text(book, 0, column)[1]])
+    for row, grade in grades.items():
+        cells = {heading: sheet.cell(row, places[heading]) for heading in headings} | {"ID": book.people[row].lms_id}
+        rows.append([*cells.values(), grade])
+    return rows
+
+
+def _moodle(book: Roster, column: int, grades: Grades) -> Rows:
+    """Moodle skips a row if its own record is newer than the row's time, so that time is the present.
+
+    It reads a decimal point in every language, and a decimal comma only in a language that has one.
+    """
+    sheet, now = book.sheet, datetime.now(UTC).isoformat(timespec="seconds")
+    identifier = sheet.column(["identifier"])
+    if identifier is not None:
+        rows = [["Identifier", "Full name", "Grade", "Last modified (grade)"]]
+        return rows + [
+            [sheet.cell(row, identifier), book.people[row].name, grade, now] for row, grade in grades.items()
+        ]
+    # In other languages too, the headings of the submission's time and then the grade's have brackets.
+    times = [heading for heading in sheet.headings if re.search("[(\uff08]", heading)]
+    if len(times) < 2:
+        raise Refusal(f"{sheet.path} has no column like 'Last modified (grade)'. Download it with Moodle in English.")
+    rows = [[sheet.headings[0], sheet.headings[column], times[-1]]]
+    for row, grade in grades.items():
+        has_comma = re.search(r",\d\d?$", points_text(book, row, column)[1])
+        rows.append([sheet.cell(row, 0), grade.replace(".", ",") if has_comma else grade, now])
+    return rows
+
+
+def _blackboard(book: Roster, column: int, grades: Grades) -> Rows:
+    return [["Username", book.sheet.headings[column]], *([book.people[row].lms_id, grades[row]] for row in grades)]
+
+
+def _brightspace(book: Roster, column: int, grades: Grades) -> Rows:
+    sheet = book.sheet
+    places = dict(
+        zip(["OrgDefinedId", "Username"], (sheet.column([own]) for own in ROW_IDS["brightspace"]), strict=True)
+    )
+    places = {heading: place for heading, place in places.items() if place is not None}
+    rows = [[*places, sheet.headings[column], "End-of-Line Indicator"]]
+    return rows + [
+        [*(plain_id(sheet.cell(row, place)) for place in places.values()), grades[row], "#"] for row in grades
+    ]
