@@ -253,7 +253,7 @@ def test_answers_to_the_public_cases_do_not_earn_the_values(grade, rubrics):
     assert (cost.score, cost.findings[0].kind) == (3, "fails only on hidden cases")
 
 
-def test_with_no_sandbox_run_refuses_and_check_works(tmp_path):
+def test_with_no_sandbox_run_and_check_need_trust(tmp_path):
     write_files(tmp_path, {"class/a.py": solution(2)})
     there = {"cwd": tmp_path, "env": os.environ | {"GRADER_SANDBOX": "none"}}
     refused = grader_command("run", "class", **there)
@@ -261,7 +261,8 @@ def test_with_no_sandbox_run_refuses_and_check_works(tmp_path):
     assert grader_command("run", "class", "--trust", **there).returncode == 0
     entry = results_in(tmp_path / "reports")["a"]
     assert (entry["score"], entry["sandbox"]) == (100, "none")
-    assert "100 of 100" in grader_command("check", "class/a.py", **there).stdout
+    assert "--trust" in grader_command("check", "class/a.py", **there).stderr
+    assert "100 of 100" in grader_command("check", "class/a.py", "--trust", **there).stdout
 
 
 def test_no_student_code_runs_for_a_page_once_a_hidden_case_has(grader, rubrics, monkeypatch):
