@@ -19,7 +19,7 @@ TERMS = (
     'canvas_late_policy = false\ntimezone = "America/Toronto"\n[week2]\ndue = 2027-01-15\nlate_penalty_per_day = 10\n'
 )
 OVERRIDE = '[week2.students.sd]\nscore = 60\nreason = "Marked from the PDF"\ncomment = "Send <the> notebook."\n'
-FIXED_SIZE = solution(2, "np.zeros((dim, 1))", "np.zeros((2, 1))")
+CAPPED_SIZE = solution(2, "np.zeros((dim, 1))", "np.zeros((min(dim, 60), 1))")
 BLUNT_CASE = """
 from msgspec.structs import replace
 week2.exercises["initialize_with_zeros"] = replace(
@@ -27,13 +27,13 @@ week2.exercises["initialize_with_zeros"] = replace(
 )
 """
 CANVAS = {
-    "astudent_101_9001_week2.ipynb": as_notebook(FIXED_SIZE),
+    "astudent_101_9001_week2.ipynb": as_notebook(CAPPED_SIZE),
     "bstüdent_LATE_102_9002_week2.ipynb": as_notebook(RIGHT),
     "cstudent_103_9003_Copy of final (2)-1.py": RIGHT,
     "dstudent_104_9004_week2.pdf": "%PDF-1.7",
 }
 MOODLE = {
-    "Student A_501_assignsubmission_file/week2.ipynb": as_notebook(FIXED_SIZE),
+    "Student A_501_assignsubmission_file/week2.ipynb": as_notebook(CAPPED_SIZE),
     "Stüdent B_502_assignsubmission_file/week2.ipynb": as_notebook(RIGHT),
     "Student C_503_assignsubmission_file/Copy of final (2).py": RIGHT,
     "Student D_504_assignsubmission_file/week2.pdf": "%PDF-1.7",

@@ -54,7 +54,7 @@ def load_assignments(root: Path, only: str | None, *, draw_cases: bool = False) 
         try:
             rubric = course.rubric(name)
             if draw_cases:
-                _ = rubric.helpers_first, rubric.reference_program
+                rubric.warm_up()
             loaded.rubrics[name] = rubric
         except Refusal as refusal:
             sources = []

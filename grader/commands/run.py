@@ -86,7 +86,7 @@ def run(
         workers, remote, level = connected.run, connected.setup, connected.setup.level
     if level == "none" and not trust:
         raise no_sandbox("The cluster" if cluster else "This system")
-    cache = None if no_cache else Cache.open(root, (assignment, level, full, remote))
+    cache = None if no_cache else Cache.open(root, (assignment, level, full, remote), assignments.rubrics.values())
     console = terminal.new_console()
     with reports.claimed():
         earlier = reports.read_results()
