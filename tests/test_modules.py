@@ -91,6 +91,7 @@ RIGHT = {
         "work.py": double("return a.twice(x)", "a = importlib.import_module('my-a')\na = importlib.reload(a)"),
         "my-a.py": TWICE,
     },
+    "an import by a call": {"work.py": double("return __import__('a').twice(x)"), "a.py": TWICE},
     "a setting under another module's main guard": {
         "work.py": double("return K * x", "from a import K"),
         "a.py": "K = 2\nif __name__ == '__main__':\n    K = 5",

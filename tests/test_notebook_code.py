@@ -82,6 +82,11 @@ def test_a_file_that_is_run_replaces_an_earlier_attempt(lab):
     assert lost(lab({"work.ipynb": notebook([double("return 3 * x"), "%run mine.py"]), "mine.py": DOUBLE})) == set()
 
 
+@pytest.mark.parametrize("line", ["%run mine.py", "%run -i mine.py"])
+def test_a_file_that_is_run_but_absent_holds_only_what_needs_it(lab, line):
+    assert [marked.status for marked in lab(double("return twice(x)", line)).exercises] == ["held", "passed", "passed"]
+
+
 def test_files_that_run_each_other(lab):
     assert lost(lab({"a.py": "%run -i b.py\n" + DOUBLE, "b.py": "%run -i a.py\n" + REST})) == set()
 

@@ -68,6 +68,12 @@ def test_a_blank_copy_of_a_helper_or_a_constant_hides_nothing(lab):
     assert lost(lab(double("return scale(x)", cells))) == set()
 
 
+def test_a_blank_copy_of_a_class_or_a_setting_hides_nothing(lab):
+    cell = "# START CODE HERE\nK = {}\n# END CODE HERE\nclass Scale:\n    def of(self, x):\n        {}\n"
+    cells = cell.format("2", "return K * x") + cell.format("None", "raise NotImplementedError")
+    assert lost(lab(double("return Scale().of(x)", cells))) == set()
+
+
 def test_a_blank_copy_with_given_code_that_runs_hides_nothing(lab):
     handout = f"w = w * 1.0\n{EMPTY}\nreturn w"
     answer = handout.replace("\n### END", "\nw -= 2 * dw\n### END")

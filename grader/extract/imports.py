@@ -7,7 +7,7 @@ rewritten to use those names, so it does not matter by which path, or from which
 import ast
 import copy
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
 from msgspec import Struct
@@ -88,6 +88,9 @@ class Imports:
             return ast.Import([alias])
 
         own = node if isinstance(node, Import) else copy.deepcopy(node)  # Trees are shared between submissions.
+        for name in _names_imported_by_calls(ast.walk(own)):
+            if script := self._module(cell, str(name.value)):
+                name.value = loaded_as(script)
         tree: ast.Module = _Rewriter(rewrite).visit(ast.Module([own], []))
         return ast.fix_missing_locations(tree)
 
@@ -123,7 +126,16 @@ class _Rewriter(ast.NodeTransformer):
 def imports_in(statement: Statement) -> list[tuple[ast.Import | ast.ImportFrom, ast.alias]]:
     if not (isinstance(statement.node, Import | ast.If | ast.Try) or "import" in statement.text):
         return []
-    return [(node, alias) for node in statement.nodes if isinstance(node, Import) for alias in node.names]
+    called = [ast.Import([ast.alias(str(name.value), "_")]) for name in _names_imported_by_calls(statement.nodes)]
+    return [(node, alias) for node in [*statement.nodes, *called] if isinstance(node, Import) for alias in node.names]
+
+
+def _names_imported_by_calls(nodes: Iterable[ast.AST]) -> Iterator[ast.Constant]:
+    for node in nodes:
+        match node:
+            case ast.Call(func=ast.Name(id=called) | ast.Attribute(attr=called), args=[ast.Constant() as name]):
+                if called in ("import_module", "__import__"):
+                    yield name
 
 
 def imports_of(name: str, statement: Statement) -> list[tuple[ast.Import | ast.ImportFrom, ast.alias]]:

@@ -21,7 +21,7 @@ from grader.extract.statements import (
 
 __all__ = ["STAR", "Definition", "Function", "Import", "Script", "Statement", "assigned_names", "names_in"]
 
-_MAX_INLINED = 50  # Files may run each other in a circle.
+_MAX_INLINED = 50  # Further files are run as modules, which keeps the time linear.
 # Given a module's name and the file that runs it, the cells of that module.
 CellsOf = Callable[[str, str], list[Cell]]
 
@@ -46,13 +46,13 @@ class Script:
     def _read(self, cells: list[Cell], cells_of: CellsOf, running: set[str]) -> None:
         for cell in cells:
             for statement in statements_in(cell) if cell.is_code else []:
-                if not (statement.runs and statement.runs.is_inline):
+                runs = statement.runs
+                inlined = cells_of(runs.module, cell.file) if runs and runs.is_inline else []
+                if not inlined or self._inlined == _MAX_INLINED:
                     self._add(replace(statement, cell=cell, order=len(self.statements)))
-                elif self._inlined < _MAX_INLINED:
+                elif inlined[0].file not in running:
                     self._inlined += 1
-                    inlined = cells_of(statement.runs.module, cell.file)
-                    if inlined and inlined[0].file not in running:
-                        self._read(inlined, cells_of, running | {inlined[0].file})
+                    self._read(inlined, cells_of, running | {inlined[0].file})
 
     def _add(self, statement: Statement) -> None:
         match statement.node:

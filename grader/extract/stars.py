@@ -39,7 +39,7 @@ class Stars:
             for importer in reached:
                 for star in self._stars_in(importer):
                     if not star.source:
-                        found += [] if star.statement.runs else [star.statement]
+                        found.append(star.statement)
                     elif star.source not in seen:
                         seen.add(star.source)
                         reached.append(star.source)

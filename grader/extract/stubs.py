@@ -5,6 +5,8 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from grader.extract.fillers import is_placeholder, is_work, is_zero
 from grader.extract.parse import Broken
 from grader.extract.statements import Function, Statement, assigned_names, names_in
@@ -16,6 +18,7 @@ _OPENS = re.compile(
 )
 _CLOSES = re.compile(r"CODE ENDS HERE|\bEND[ _](?:OF )?(?:YOUR[ _])?(?:CODE|SOLUTION)|(?i:# ?end (?:of )?your code)")
 _UNFILLED = re.compile(r"(?:pass|\.\.\.|raise NotImplementedError.*|return(?: None)?|[^=]+=\s*(?:None|\.\.\.)?)?")
+_MAX_GAP = 20  # Lines.
 _RETURNS_NAMES = re.compile(r"return [\w, ()]+")
 
 
@@ -31,14 +34,14 @@ def is_blank(statement: Statement) -> bool:
     if isinstance(statement.node, Function):
         return _Body(statement, statement.node).is_blank
     if isinstance(statement.node, ast.Assign):
-        return isinstance(statement.node.value, ast.Constant) and statement.node.value.value is ...
+        return is_placeholder(statement.node) and (_is_ellipsis(statement.node) or _follows_a_marker(statement))
     return is_stub(statement)
 
 
 def without_blanks(versions: Sequence[Statement]) -> list[Statement]:
     """The versions of one definition that were worked on. A stub that adds no line to a filled-in version was not."""
     written = [version for version in versions if not is_blank(version)]
-    stubs = {version for version in written if is_stub(version)}
+    stubs = {version for version in written if is_stub(version) or _has_a_blank_method(version)}
     filled = {line for version in written if stubs and version not in stubs for line in _code_lines(version)}
     return [version for version in written if not (filled and version in stubs and _code_lines(version) <= filled)]
 
@@ -110,6 +113,22 @@ class _Body:
         used = {name for node in below for name in names_in(node) & awaited}
         returned = (node.value for node in below if isinstance(node, ast.Return) and node.value)
         return bool(used.union(*map(_packed_names, returned)) - known)
+
+
+def _has_a_blank_method(statement: Statement) -> bool:
+    methods = statement.node.body if isinstance(statement.node, ast.ClassDef) else []
+    return any(is_blank(replace(statement, node=method)) for method in methods if isinstance(method, Function))
+
+
+def _follows_a_marker(statement: Statement) -> bool:
+    """Whether it is in a gap at the top level of its cell, with no code above it there."""
+    line = statement.span.start
+    for text in reversed(statement.cell.lines[max(line - _MAX_GAP, 0) : line]):
+        if _CLOSES.search(text) or not _UNFILLED.fullmatch(text.partition("#")[0].strip()):
+            return False
+        if _OPENS.search(text):
+            return True
+    return False
 
 
 def _marked_gaps(statement: Statement) -> Iterator[tuple[int, int | None]]:
