@@ -7,6 +7,7 @@ import pytest
 from grader.course.load import Course
 from grader.grade import Grader
 from grader.sandbox.launch import ForkServer
+from tests.labs import make_lab, shared_server  # noqa: F401
 from tests.making import ROOT
 
 

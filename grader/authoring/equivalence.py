@@ -7,7 +7,7 @@ import numpy as np
 
 from grader.course.assignment import Arguments
 from grader.course.draw import Draw
-from grader.judge.bench import Bench, Setup, read_outcome
+from grader.judge.bench import Bench, Setup, Trial, read_outcome
 from grader.judge.reference import call_seeded
 from grader.judge.rubric import Case, Exercise
 from grader.sandbox.messages import Call
@@ -39,11 +39,14 @@ def wide_cases(exercise: Exercise, draw: Arguments, functions: Mapping[str, Call
                     arguments |= {k: v + 2 * number + 2 for k, v in arguments.items() if type(v) is int and v > 1}
                 taken = {name: value for name, value in arguments.items() if name in exercise.signature.parameters}
                 expected = wire.copied(call_seeded(functions[exercise.name], **taken))
+                laid_out = [wire.copied(layout(wire.copied(expected), arguments)) for layout in exercise.layouts]
         except Exception:  # The reference makes no promise about these arguments.
             continue
         if close(expected, expected):
             first = exercise.cases.public[0]
-            yield Case(arguments, expected, first.result_names, ungraded=first.ungraded)
+            others = zip(first.other_layouts, laid_out, strict=True)
+            layouts = tuple(Case(arguments, value, like.result_names, ungraded=like.ungraded) for like, value in others)
+            yield Case(arguments, expected, first.result_names, ungraded=first.ungraded, other_layouts=layouts)
 
 
 def behaves_alike(bench: Bench, exercise: Exercise, cases: list[Case]) -> bool:
@@ -56,10 +59,13 @@ def behaves_alike(bench: Bench, exercise: Exercise, cases: list[Case]) -> bool:
 
 def _agrees(bench: Bench, exercise: Exercise, case: Case) -> bool:
     (outcome,) = bench.run(exercise, Setup(), [Call(case.encoded)])
-    trial = read_outcome(case, outcome)
+    return any(_is_right(exercise, read_outcome(layout, outcome)) for layout in (case, *case.other_layouts))
+
+
+def _is_right(exercise: Exercise, trial: Trial) -> bool:
     if not trial.passed:
         return False
-    pairs = ((trial.values[leaf.name], leaf.value) for leaf in case.leaves)
+    pairs = ((trial.values[leaf.name], leaf.value) for leaf in trial.case.leaves)
     return all(close(*pair) or (exercise.cases.is_random and _same_distribution(*pair)) for pair in pairs)
 
 
