@@ -165,7 +165,7 @@ def test_a_name_that_is_never_imported_stays_undefined(lab):
 
 def test_only_modules_that_were_not_handed_in_are_imports():
     files = {
-        "a.py": "import lib.empty, absent\nfrom data import X\ndef f():\n    return lib, absent, X",
+        "a.py": "import lib.empty, absent\nfrom data import X\nfrom . import lost\ndef f():\n    lib, absent, X, lost",
         "b.py": "K = 1\ndef g():\n    return K",
         "data.py": "X = load()",
         "lib/empty.py": "",
@@ -174,5 +174,5 @@ def test_only_modules_that_were_not_handed_in_are_imports():
     nothing = Provided(Script("", []), Files({}), ())
     program = Program(Files({name: text.encode() for name, text in files.items()}), None, graded, nothing)
     program.link()
-    assert program.imports == {"absent"}
+    assert program.imports == {"absent", "lost"}
     assert {name for part in program.own_parts("g") for name in part.statement.names} == {"g", "K"}

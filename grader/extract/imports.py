@@ -70,6 +70,8 @@ class Imports:
             submodule = f"{node.module}.{alias.name}" if node.module else alias.name
             if found := self._module(cell, submodule, node.level):
                 return Target(found)
+            if script and not script.cells:  # A bare folder has only modules, and this one was not handed in.
+                return None
         return Target(script, alias.name) if script else None
 
     def submodule(self, package: Script, name: str) -> Script | None:
