@@ -34,7 +34,10 @@ def finish(sitting: Sitting, handed_in: list[str]) -> Result:
     rubric, program = sitting.bench.rubric, sitting.bench.program
     verdicts = mark_hidden(sitting.bench, sitting.verdicts)
     exercises = [_exercise_result(sitting, verdicts[name]) for name in rubric.exercises]
-    used = {program.main.file, *(part.script.file for part in program.parts)}
+    used = {
+        program.main.file,
+        *(file for part in program.parts for file in (part.script.file, part.statement.cell.file)),
+    }
     score = round(sum(exercise.score for exercise in exercises), 2)
     why_held = _why_held([verdicts[name] for name in rubric.exercises])
     return Result(

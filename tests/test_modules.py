@@ -176,3 +176,28 @@ def test_only_modules_that_were_not_handed_in_are_imports():
     program.link()
     assert program.imports == {"absent", "lost"}
     assert {name for part in program.own_parts("g") for name in part.statement.names} == {"g", "K"}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.py": "K = 1\ndef times(x):\n    return K * x", "b.py": double("return a.times(x)", "import a\na.K = 2")},
+        {"a.py": double("return SETTINGS['k'] * x", "SETTINGS = {}\ndef setup():\n    SETTINGS['k'] = 2\nsetup()")},
+        {"a.py": double("return KS[0] * x", "KS = []\ndef setup():\n    KS.append(2)\nsetup()")},
+    ],
+)
+def test_a_setting_that_is_made_from_outside(lab, files):
+    assert lost(lab(files)) == set()
+
+
+@pytest.mark.parametrize(
+    ("line", "use", "status"),
+    [
+        ("import a", "a.twice", "held"),
+        ("from a import twice", "twice", "held"),
+        ("from a import twic", "twic", "raised"),
+    ],
+)
+def test_a_member_that_a_module_lacks(lab, line, use, status):
+    module = "from absent import fast\n@fast\ndef twice(x):\n    return 2 * x"
+    assert exercise(lab({"a.py": module, "b.py": double(f"return {use}(x)", line)}), "double").status == status

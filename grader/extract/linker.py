@@ -191,5 +191,5 @@ def _add_needs(part: Part, found: list[Part]) -> None:
 
 def _may_hold_module(statement: Statement) -> bool:
     if isinstance(statement.node, ast.Assign):
-        return isinstance(statement.node.value, ast.Name | ast.Attribute)
+        return statement.adds or isinstance(statement.node.value, ast.Name | ast.Attribute)
     return not isinstance(statement.node, Definition | Broken) and not is_variable(statement)

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from grader.extract.cells import Cell
 from grader.extract.files import Files
-from grader.extract.imports import Imports, Provided, Target, imports_of, is_package
+from grader.extract.imports import Imports, Provided, Target, imports_in, imports_of, is_package
 from grader.extract.paths import stem
 from grader.extract.resolve import Resolver, is_variable
 from grader.extract.script import STAR, Definition, Script, Statement
@@ -36,7 +36,9 @@ class Namespaces:
 
     def resolver(self, script: Script) -> Resolver:
         if script not in self._resolvers:
-            self._resolvers[script] = Resolver(script, self.graded, partial(self._bindings, script))
+            self._resolvers[script] = Resolver(
+                script, self.graded, partial(self._bindings, script), self._imports_a_library
+            )
         return self._resolvers[script]
 
     def origin(self, script: Script, name: str) -> Origin | None:
@@ -74,6 +76,9 @@ class Namespaces:
         if not (is_package(script) or self.stars.has_own(script)):
             names = script.bindings.keys() & names
         return [name for name in sorted(names) if self.resolver(script).exported(name)]
+
+    def _imports_a_library(self, statement: Statement) -> bool:
+        return not self.imports.target(statement.cell, *imports_in(statement)[0])
 
     def _is_helper(self, node: ast.Import | ast.ImportFrom, alias: ast.alias) -> bool:
         module = (getattr(node, "module", None) or "").rpartition(".")[2]

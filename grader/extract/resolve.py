@@ -21,10 +21,15 @@ __all__ = ["Resolver", "accepts", "is_variable"]
 
 class Resolver:
     def __init__(
-        self, script: Script, graded: Mapping[str, Signature], bindings: Callable[[str], list[Statement]]
+        self,
+        script: Script,
+        graded: Mapping[str, Signature],
+        bindings: Callable[[str], list[Statement]],
+        imports_a_library: Callable[[Statement], bool],
     ) -> None:
         """`bindings` gives all that binds a name, in order: the script's own statements, and its star imports."""
         self.script, self.graded, self._bindings = script, graded, bindings
+        self._imports_a_library = imports_a_library
         self._known: dict[str, list[Statement]] = {}
 
     def last(self, name: str) -> Statement | None:
@@ -70,14 +75,14 @@ class Resolver:
         return self._known[name]
 
     def _choose(self, name: str, bindings: list[Statement]) -> list[Statement]:
-        if name != "np" and any(isinstance(statement.node, Import) for statement in bindings):
+        if name != "np" and any(isinstance(s.node, Import) and self._imports_a_library(s) for s in bindings):
             # `plt.rcParams[...] = ...` and the like set up the notebook, where `np.float = float` fixes old code.
             bindings = [s for s in bindings if not (s.adds and isinstance(s.node, ast.Assign | ast.Expr))]
         if name.startswith(WITHOUT_DATA):
             return [self._data.copies[name]] if name in self._data.copies else []
         bindings = [kept for s in bindings if (kept := self._data.without_data(s) if is_variable(s) else s)]
         bindings = [statement for statement in bindings if name in statement.names]
-        if any(not (statement.last_resort or _sets_none(statement)) for statement in bindings):
+        if any(not (statement.last_resort or _awaits_a_value(statement)) for statement in bindings):
             bindings = [statement for statement in bindings if not statement.last_resort]
         if any(defines_function(statement) for statement in bindings):
             bindings = [s for s in bindings if not is_variable(s) or s.adds or self.holds_function(s)]
@@ -119,7 +124,9 @@ def accepts(statement: Statement, signature: Signature) -> bool:
     return has_enough and len(surplus) <= 1 and not {*surplus} & {*signature.parameters}
 
 
-def _sets_none(statement: Statement) -> bool:
-    """As does `RATE = None` above the `setup()` that gives it its value."""
-    value = getattr(statement.node, "value", None)
-    return isinstance(value, ast.Constant) and value.value is None
+def _awaits_a_value(statement: Statement) -> bool:
+    """As does `RATE = None` or `SETTINGS = {}` above the `setup()` that fills it."""
+    match getattr(statement.node, "value", None):
+        case ast.Constant(value=None) | ast.Dict(keys=[]) | ast.List(elts=[]):
+            return True
+    return False

@@ -86,9 +86,12 @@ class Statement(Struct, frozen=True, eq=False, dict=True):
 
     @property
     def globals(self) -> tuple[str, ...]:
-        """The names in its `global` statements."""
-        nodes = self.nodes if "global" in self.text else []
-        return tuple(dict.fromkeys(name for node in nodes if isinstance(node, ast.Global) for name in node.names))
+        """The globals that its function sets: those in `global` statements, and those whose entries it fills."""
+        declared = [name for node in self.nodes if isinstance(node, ast.Global) for name in node.names]
+        stored = (n for n in self.nodes if isinstance(n, ast.Subscript) and isinstance(n.ctx, ast.Store))
+        updated = (n for n in self.nodes if isinstance(n, ast.Attribute) and n.attr in ("append", "extend", "update"))
+        filled = [name for node in [*stored, *updated] for name in assigned_names(node) if name in self.reads[1]]
+        return tuple(dict.fromkeys([*declared, *filled]))
 
     @cached_property
     def attributes(self) -> set[str]:

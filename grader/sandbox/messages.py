@@ -89,7 +89,7 @@ class Raised(Struct, frozen=True):
     kind: Annotated[str, Meta(max_length=MAX_TEXT)]
     message: Annotated[str, Meta(max_length=MAX_TEXT)]
     frames: Annotated[list[tuple[str, int]], Meta(max_length=20)] = []  # The student's own, outermost first.
-    name: Annotated[str, Meta(max_length=MAX_TEXT)] = ""  # For a NameError.
+    name: Annotated[str, Meta(max_length=MAX_TEXT)] = ""  # That is not defined.
     shapes: dict[str, Annotated[list[int], Meta(max_length=64)]] = {}  # Of the arrays in the innermost of those frames.
     origin: Origin = ""
 

@@ -131,7 +131,11 @@ class Loaded:
         """A name may be undefined because its own line failed."""
         cause = self.failures.get(raised.name, raised) if raised.name else raised
         star = self.failures.get("*")
-        return replace(cause, origin="star import") if cause.name and star and star.origin == "import" else cause
+        return (
+            replace(cause, origin="star import")
+            if cause.kind == "NameError" and star and star.origin == "import"
+            else cause
+        )
 
     def _module(self, name: str) -> ModuleType:
         if name not in self.modules:
