@@ -141,3 +141,8 @@ def test_a_blackboard_receipt_in_another_zone(tmp_path, zone, top, score):
 def test_only_one_late_policy_applies_in_canvas(tmp_path, choice, score):
     work = handed_in("canvas", "a", "1", 100, marked_late=True)
     assert settled(tmp_path, work, marks=DUE.format(f"canvas_late_policy = {choice}")).submissions[0].score == score
+
+
+def test_one_blackboard_file_with_no_receipt_is_not_taken_for_another_username(tmp_path):
+    name = ATTEMPT.format("b_ray", 15) + "_w.py"
+    assert [s.lms_id for s in found(write_files(tmp_path, {name: ""}) / name).values()] == [""]

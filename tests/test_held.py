@@ -15,8 +15,20 @@ from grader.grade import Grader
 from grader.plugin.session import run_tests
 from grader.report import actions, notebook, pages
 from grader.results import ExerciseResult, Finding, LmsStatus
-from tests.downloads import GRADEBOOK, RIGHT, WRONG, entries, exported, marked, own_course, page_of, scores, settled
-from tests.making import cells_of, markdown, write_files
+from tests.downloads import (
+    GRADEBOOK,
+    RIGHT,
+    WRONG,
+    entries,
+    exported,
+    marked,
+    own_course,
+    page_of,
+    run_in,
+    scores,
+    settled,
+)
+from tests.making import cells_of, markdown, solution, write_files
 from tests.making import notebook as notebook_of
 
 CAUSE = "It imports numexpr, which is not installed. Install it."
@@ -184,3 +196,17 @@ def test_the_ten_annotations_reach_every_student_and_every_exercise(monkeypatch,
     assert (len(errors), sum("title=b" in line for line in errors)) == (10, 2)
     assert [line.endswith("first") for line in errors if "title=a" in line] == [True] * 8
     assert [line for line in lines if line.startswith("::warning")] == [f"::warning title=sa%3A held::{CAUSE}"]
+
+
+def test_a_rerun_that_can_mark_less_does_not_lower_an_accepted_mark(tmp_path):
+    accepted = settled(tmp_path, HELD, marks=ACCEPT)
+    assert scores(settled(tmp_path, replace(HELD, automatic_score=20), marks=ACCEPT, earlier=accepted)) == {"sa": 70}
+
+
+def test_work_that_needs_a_missing_package_is_held_until_it_is_marked_by_hand(tmp_path):
+    work = solution(2, "np.exp(-z)", "not_installed.exp(-z)", before="import not_installed")
+    write_files(own_course(tmp_path), {"sa.py": work})
+    assert "not_installed" in run_in(tmp_path, "run", "sa.py", "--course", ".")
+    assert [(entry["status"], entry["score"]) for entry in entries(tmp_path).values()] == [("held", None)]
+    write_files(tmp_path, {"marks.toml": '[week2.students.sa]\nscore = 100\nreason = "Read by hand"'})
+    assert "1 graded, mean 100.0" in run_in(tmp_path, "run", "sa.py")

@@ -221,3 +221,9 @@ def test_a_members_own_override_comes_before_the_teams_mark(tmp_path):
 def test_a_canvas_group_with_no_list_of_members_is_pointed_out(tmp_path):
     stored = settled(tmp_path, handed_in("canvas", "team_2", "102"), roster=GRADEBOOK)
     assert ["team_2_102" in note and "members" in note for note in stored.notes] == [True]
+
+
+def test_a_file_named_by_student_number_is_not_the_canvas_user_with_that_number(tmp_path):
+    stored = settled(tmp_path, marked("101"), roster="Name,ID\nBob Lee,101\n")
+    book = 'Student,ID,SIS User ID,week2 (1)\nPoints Possible,,,100\n"Lee, Ann",101,7,\n"Lee, Bob",102,101,\n'
+    assert exported(tmp_path, "canvas", book, stored.submissions) == {"102": 87.5}

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
 
-from grader.course.load import Course
+from grader.course.load import ASSIGNMENT_FILE, Course
 from grader.errors import Refusal
 from grader.judge.rubric import Rubric
 from grader.results import Result
@@ -16,7 +15,7 @@ from grader.results import Result
 
 class Broken(Struct, frozen=True):
     cause: str
-    functions: frozenset[str]  # Those of its reference, as far as they can be read without running it.
+    functions: frozenset[str]  # Those that its files define, read without running them.
 
 
 class Assignments(Struct, frozen=True):
@@ -57,10 +56,8 @@ def load_assignments(root: Path, only: str | None, *, draw_cases: bool = False) 
                 rubric.warm_up()
             loaded.rubrics[name] = rubric
         except Refusal as refusal:
-            sources = []
-            with suppress(OSError):
-                sources.append(course.reference_file(name).read_bytes())
-            loaded.broken[name] = Broken(str(refusal), _functions(sources))
+            files = [course.reference_file(name), root / "assignments" / name / ASSIGNMENT_FILE]
+            loaded.broken[name] = Broken(str(refusal), _functions(f.read_bytes() for f in files if f.is_file()))
     if not loaded.rubrics:
         raise Refusal(next((broken.cause for broken in loaded.broken.values()), f"{root} has no assignments."))
     return loaded

@@ -64,7 +64,7 @@ def export(
         say("Importing it publishes these grades to the students.")
     for reason, people in filled.left.items():
         say(one_line(f"{reason}: {'; '.join(people)}"))
-    for note in stored.notes:
+    for note in filter(None, [book.doubt(), *stored.notes]):
         say(one_line(note))
     for result in results:
         if result.status == "held":

@@ -11,7 +11,7 @@ from grader.gradebook.tables import find_tables
 from grader.report.text import some
 from grader.results import Lateness, Override, Result, Status, Verdict
 
-_DRAFT = f"It is a draft, which was never submitted. To count it, set accept = true in {MARKS_FILE}."
+_DRAFT = "Moodle's worksheet has it as a draft. Accept it or, if it has since been submitted, give a newer --roster."
 
 
 def adjust(
@@ -42,7 +42,8 @@ def adjust(
             continue
         adjusted.append(result)
         # Only Canvas numbers attempts, and there a name without LATE is on time.
-        is_timed = own.submitted or result.submitted or result.marked_late or result.attempt or result.lms_status
+        is_timed = own.submitted or result.submitted or result.marked_late or result.attempt
+        is_timed = is_timed or (result.lms_status and result.lms_status.has_due_date)
         if (own.due or terms.due) and result.status == "graded" and not is_timed:
             untimed.append(result.who)
     if untimed:

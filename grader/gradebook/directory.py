@@ -65,10 +65,12 @@ class Directory:
             found = self._with_lms_id(result)
             if found or result.lms != "moodle" or same_assignment:
                 return _only(found)
-        if not result.lms_id and result.status != "missing" and (found := self.with_id(result.student)):
+        is_file_name = not result.lms_id and result.status != "missing"
+        if is_file_name and not result.name and (found := self.with_id(result.student)):
             return _only(found)
         # Numbers from two systems may be equal by chance, so the names must not be at odds.
-        ids = [*result.ids, *([result.lms_id] if result.lms in ("canvas", "blackboard") else [])]
+        ids = [*result.ids, *([result.student] if is_file_name else [])]
+        ids += [result.lms_id] if result.lms in ("canvas", "blackboard") else []
         found = {n for own in ids for n in self.with_id(own) if share_a_word(result.name, self.people[n].name)}
         named = self._with_name_of(result)
         if found:
@@ -77,8 +79,7 @@ class Directory:
         return None if number is None or _are_other_ids(result.ids, self.people[number].ids) else number
 
     def _with_lms_id(self, result: Result) -> set[int]:
-        key = _folded(result.lms_id)
-        found = _first(self.ids, [(result.lms, key), (f"{result.lms} number", key.lstrip("0"))])
+        found = self.ids.get((result.lms, _folded(result.lms_id)), set())
         name = name_as_handed_in(result)
         if result.lms != "moodle" or name == "Participant":
             return found
@@ -90,7 +91,8 @@ class Directory:
         surname_first = result.lms == "canvas" and result.status != "missing"
         if result.status == "missing" and not result.ids and not result.lms_id:
             return self.called(name)  # A team's member, as marks.toml names them.
-        return self.with_name(name, surname_first=surname_first) or self.with_name(result.name if result.ids else "")
+        by_roster = self.with_name(result.name) if result.ids else set()
+        return by_roster or self.with_name(name, surname_first=surname_first)
 
 
 def name_as_handed_in(result: Result) -> str:
@@ -109,8 +111,6 @@ def _id_spellings(person: Person) -> Iterator[Spelling]:
             yield "address", own.partition("@")[0]
     if person.lms_id:
         yield person.lms, _folded(person.lms_id)
-    if person.lms_id.isdecimal() and person.lms_id.strip("0"):
-        yield f"{person.lms} number", person.lms_id.lstrip("0")
 
 
 def _name_spellings(name: str, lms: str) -> Iterator[Spelling]:

@@ -115,7 +115,10 @@ def _mark_stands(old: Result, new: Result) -> bool:
     if new.status not in ("held", "error") or old.automatic_score is None or old.digest != new.digest:
         return False
     is_same_marking = (old.course_digest, old.grader_digest) == (new.course_digest, new.grader_digest)
-    return new.automatic_score is None or (old.status == "graded" and is_same_marking)
+    if new.automatic_score is None:
+        return True
+    is_better = old.status == "graded" or (old.accepted is not None and old.automatic_score > new.automatic_score)
+    return is_same_marking and is_better
 
 
 def _counting(old: Result, new: Result) -> Result:

@@ -50,5 +50,8 @@ def are_alike(one: str, other: str) -> bool:
     """Whether two files of one LMS give the same name, though either may have been saved with its accents garbled."""
     if squashed(unaccented(one)) in map("".join, rotations(words(unaccented(other)))):
         return True
+    shorter, longer = sorted((set(words(unaccented(name))) for name in (one, other)), key=len)
+    if len(shorter) > 1 and shorter <= longer:  # Without a middle name.
+        return True
     first, second = (re.sub(r"\\x..|[^a-z0-9]", "", name.lower()) for name in (one, other))
     return first == second != ""

@@ -32,6 +32,15 @@ class Roster(Struct, frozen=True):
     people: dict[int, Person]  # By row.
 
     def doubt(self) -> str:
+        """What may have been misread, if anything."""
+        return " ".join(filter(None, [self._doubt_of_language(), self._doubt_of_encoding()]))
+
+    def _doubt_of_language(self) -> str:
+        if self.lms != "moodle" or self.sheet.columns(["identifier"]):
+            return ""
+        return f"{self.sheet.path} is not in English, so its drafts, times, extensions and teams are not recognised."
+
+    def _doubt_of_encoding(self) -> str:
         """The same bytes spell other letters in Central Europe, and only a person can tell which are meant."""
         accented = [person.name for person in self.people.values() if not person.name.isascii()]
         if not accented or self.sheet.encoding != "cp1252":

@@ -55,7 +55,8 @@ def _moodle(book: Roster, column: int, grades: Grades) -> Rows:
         ]
     # In other languages too, the headings of the submission's time and then the grade's have brackets.
     times = [heading for heading in sheet.headings if re.search("[(\uff08]", heading)]
-    if len(times) < 2:
+    times = [heading for heading in times if sheet.headings[column].lower() in heading.lower()] or times[1:]
+    if not times:
         raise Refusal(f"{sheet.path} has no column like 'Last modified (grade)'. Download it with Moodle in English.")
     rows = [[sheet.headings[0], sheet.headings[column], times[-1]]]
     for row, grade in grades.items():

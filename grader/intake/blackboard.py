@@ -31,6 +31,8 @@ def labels(entries: Sequence[Entry]) -> list[Label]:
     usernames = _usernames({as_name(match["head"]) for _, match in named}, receipts)
     found = []
     for entry, match in named:
+        if as_name(match["head"]) not in usernames:
+            continue
         receipt = receipts.get((match["head"], match["time"]), _Receipt())
         with suppress(ValueError):
             time = datetime.strptime(match["time"], "%Y-%m-%d-%H-%M-%S")
@@ -47,6 +49,8 @@ def _usernames(heads: set[str], receipts: dict[tuple[str, str], _Receipt]) -> di
         for (head, _), receipt in receipts.items()
         if receipt.username and as_name(head).endswith(f"_{receipt.username}")
     }
+    if not stated and len(heads) == 1 and min(heads).count("_") > 1:
+        return {}
     titles = sorted({head.removesuffix(username) for head, username in stated.items()}, key=len, reverse=True)
     titles.append("".join(os.path.commonprefix(list(heads)).rpartition("_")[:2]))  # noqa: RUF071  # They are not paths.
     return {head: head.removeprefix(next(filter(head.startswith, titles))) for head in heads} | stated

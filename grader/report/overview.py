@@ -42,9 +42,11 @@ def overviews(results: Sequence[Result]) -> list[Overview]:
 
 
 def attention(result: Result) -> str:
-    """Why a person should look at this submission, or nothing."""
+    """Why a person should look at this submission, or nothing. The causes of holds are listed by themselves."""
     if result.status != "graded":
-        return " ".join(result.warnings if result.override else [result.message or "", *result.warnings])
+        return " ".join(
+            result.warnings if result.override or result.status == "held" else [result.message or "", *result.warnings]
+        )
     reasons = result.warnings + [
         f"`{exercise.name}`: {status_words(exercise.status)}."
         for exercise in result.exercises

@@ -49,7 +49,7 @@ def class_page(stored: Results) -> str:
             overviews=overview.overviews(results),
             held=overview.held_by_cause(results),
             settling=text.SETTLING,
-            attention=[(r, reason) for r in results if r.status != "held" and (reason := overview.attention(r))],
+            attention=[(result, reason) for result in results if (reason := overview.attention(result))],
             levels=sorted({result.sandbox for result in results if result.sandbox}),
         )
     )
