@@ -42,7 +42,9 @@ def commit(course, submissions):
 def run_step(course, name, python=sys.executable, **variables):
     """In a fresh clone, as a runner would."""
     git(course, "clone", "--no-local", ".", checkout := course.with_name("checkout"))
-    command = re.search(rf"- name: {name}\n(?:.*\n)*? +run: (.*)", (checkout / WORKFLOW).read_text())[1]
+    command = re.search(
+        rf"- name: {name}.*\n(?:.*\n)*? +run: \|?(.*(?:\n {{10}}.*)*)", (checkout / WORKFLOW).read_text()
+    )[1]
     runner = {"PATH": f"{Path(python).parent}{os.pathsep}{os.environ['PATH']}", "GITHUB_ACTIONS": "true"}
     ran = subprocess.run(
         ["bash", "-ec", command], cwd=checkout, env=os.environ | runner | variables, capture_output=True, text=True
