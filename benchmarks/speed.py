@@ -20,7 +20,7 @@ from benchmarks.timing import GRADER, Timing, compile_grader, timed
 from grader import grade, sitting
 from grader.course.find import STARTER
 from grader.course.load import Course
-from grader.judge.marking import Verdict
+from grader.judge.verdict import Verdict
 from grader.sandbox.launch import ForkServer
 from tests.making import cells_of, notebook, solution
 from tests.mistakes import DW, MISTAKES

@@ -8,7 +8,7 @@ from grader.course.load import Course
 from grader.grade import Grader
 from grader.sandbox.launch import ForkServer
 from tests.labs import make_lab, shared_server  # noqa: F401
-from tests.making import ROOT
+from tests.making import ROOT, write_files
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -18,6 +18,7 @@ def own_settings(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(home / "cache"))
         patch.setenv("XDG_CONFIG_HOME", str(home / "config"))
+        write_files(home, {"config/grader/secret.txt": "the same hidden cases in every run"})
         for name in ("GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "GRADER_SANDBOX", "FORCE_COLOR"):
             patch.delenv(name, raising=False)
         yield

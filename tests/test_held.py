@@ -144,9 +144,7 @@ def test_a_failed_rerun_of_the_same_files_keeps_their_mark(tmp_path, again, edit
     assert (result.score, bool(result.incidents), len(stored.changes)) == (score, bool(score), not score)
 
 
-@pytest.mark.parametrize(
-    "fault", [killed, raising(OSError(errno.ENOSPC, "No space left")), raising(MemoryError())], ids=str
-)
+@pytest.mark.parametrize("fault", [killed, raising(OSError(errno.ENOSPC, "No space left")), raising(MemoryError())])
 def test_a_fault_of_the_machine_holds_the_mark_or_leaves_the_earlier_one(tmp_path, grader_with, fault):
     def marks(change):
         assert grader_with(change).exit_code == 0

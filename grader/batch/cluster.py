@@ -15,11 +15,12 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from distributed import Client, WorkerPlugin, get_worker
+from distributed import Client, KilledWorker, WorkerPlugin, get_worker
 from msgspec import Struct
 from msgspec.structs import replace
 
 from grader import DISTRIBUTION
+from grader.batch.assignments import batch_assignments
 from grader.batch.cache import grader_digest, installed_digest
 from grader.batch.desk import Desk, Options, local_grading
 from grader.course.load import Course
@@ -59,10 +60,14 @@ class Cluster:
         """The scheduler gives a dead worker's submissions to another."""
         future = self.client.submit(_grade_here, self.plugin, msgspec.msgpack.encode(contents), pure=False)
         while True:
-            with suppress(TimeoutError):
+            try:
                 answer = future.result(timeout=1)
                 self.last_seen = time.monotonic()
                 return msgspec.msgpack.decode(answer, type=list[Result])
+            except KilledWorker:
+                raise ConnectionError("each worker that took it died") from None
+            except TimeoutError:
+                pass
             if self.client.nthreads():
                 self.last_seen = time.monotonic()
             elif time.monotonic() - self.last_seen > PATIENCE_SECONDS:
@@ -79,7 +84,7 @@ def connect(address: str, options: Options) -> Iterator[Cluster]:
         raise Refusal(f"The cluster at {address} cannot be reached: {error}") from None
     with client:
         setup = _common_setup(client, address, options.trust)
-        files = Course(options.course).portable(options.assignment)
+        files = Course(options.course).portable(batch_assignments(options.course, options.assignment).rubrics)
         name = f"grader-{uuid.uuid4().hex}"
         client.register_plugin(Grading(files, options, setup), name=name)
         try:

@@ -56,10 +56,10 @@ class Course(Struct, frozen=True, dict=True):
     def package_lists(self, name: str) -> list[Path]:
         return [self.root / PACKAGES_FILE, self.folder(name) / PACKAGES_FILE]
 
-    def portable(self, only: str | None) -> dict[str, bytes]:
-        """The files that give the same marks on another machine, by path in the course."""
-        for rubric in self.rubrics(only).values():
-            rubric.warm_up()
+    def portable(self, names: Iterable[str]) -> dict[str, bytes]:
+        """The files that give these assignments the same marks on another machine, by path in the course."""
+        for name in names:
+            self.rubric(name).warm_up()
         read = [path.relative_to(self.root) for path in self.files_read if path.is_relative_to(self.root)]
         paths = [*course_files(self.root), *(path for path in read if "__pycache__" not in path.parts)]
         files = {path.as_posix(): (self.root / path).read_bytes() for path in paths if (self.root / path).is_file()}

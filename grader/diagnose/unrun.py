@@ -6,7 +6,7 @@ import re
 from grader.diagnose.places import finding_at, line_of
 from grader.extract.program import Program
 from grader.extract.script import Import, Script
-from grader.judge.marking import Verdict
+from grader.judge.verdict import Verdict
 from grader.results import Finding
 from grader.sandbox.messages import Limits
 

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from grader.errors import Unreadable
-from grader.sandbox.wire import printable
+from grader.model.text import printable
 
 MAX_CODE = 2 * 2**20
 CODE_SUFFIXES = (".ipynb", ".py")

@@ -21,8 +21,7 @@ from grader.extract.parse import UNPARSABLE, Broken
 from grader.extract.resolve import accepts, is_variable
 from grader.extract.script import Function, Import, Script, Statement
 from grader.sandbox.comforts import FOR_SHOW
-from grader.sandbox.messages import Limits, Open, Signature, Step
-from grader.sandbox.watching import CELL_PREFIX
+from grader.sandbox.messages import CELL_PREFIX, Limits, Open, Signature, Step
 
 __all__ = ["Part", "Program", "Provided"]
 

@@ -13,8 +13,7 @@ from grader.judge.loops import loop_over_examples
 from grader.judge.rubric import Exercise
 from grader.judge.setups import best_setup, earned_by, failing_as_handed_in
 from grader.judge.spelling import Spelling, misspelt_keys
-from grader.judge.verdict import Clash
-from grader.judge.verdict import Verdict as Verdict
+from grader.judge.verdict import Clash, Verdict
 from grader.results import ExerciseStatus
 from grader.sandbox.session import Stopped
 

@@ -22,7 +22,7 @@ from grader.sandbox.launch import ForkServer
 def make_autograder(course: Course, name: str) -> bytes:
     """It holds this very grader and the whole course, the secret too, so that its marks are `grader run`'s."""
     files = engine_files()
-    files |= {f"course/{path}": content for path, content in course.portable(name).items()}
+    files |= {f"course/{path}": content for path, content in course.portable([name]).items()}
     needed = [requirement for requirement in requires(DISTRIBUTION) or [] if "extra ==" not in requirement]
     files["requirements.txt"] = "\n".join([*needed, *listed_packages(course.package_lists(name)), ""]).encode()
     return zipped(files | {script: filled_in(script, name=name) for script in ("setup.sh", "run_autograder")})

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from grader.model.text import printable
-from grader.sandbox.messages import CELL_PREFIX as CELL_PREFIX
 from grader.values import wire
 
 MAX_PRINTED = 2000

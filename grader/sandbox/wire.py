@@ -1,3 +1,0 @@
-"""Where `printable` was."""
-
-from grader.model.text import printable as printable
