@@ -4,7 +4,7 @@ BIN = .venv/bin
 .PHONY: demo test lint lock
 
 # The sample class is the project's own code, so it is trusted where there is no sandbox.
-SANDBOX_LEVEL = from grader.sandbox.launch import open_sandbox; s = open_sandbox(False, []); print(s.level); s.close()
+SANDBOX_LEVEL = from grader.sandbox.backends.launch import open_sandbox; s = open_sandbox(False, []); print(s.level); s.close()
 
 demo: .venv/.installed
 	$(BIN)/grader run submissions/ $(if $(filter none,$(shell $(BIN)/python -c "$(SANDBOX_LEVEL)")),--trust)

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from tests.making import cells_of, markdown, notebook, solution
-from tests.mistakes import MISTAKES
+from tests.support.making import cells_of, markdown, notebook, solution
+from tests.support.mistakes import MISTAKES
 
 WORDS = "the a cost of each example is its gradient weight bias layer shape matrix row column step we compute".split()  # noqa: SIM905
 TRAINING = {

@@ -25,7 +25,7 @@ from benchmarks.timing import GRADER, compile_grader, timed
 from grader.course.find import STARTER
 from grader.course.load import Course
 from grader.judge.rubric import Exercise
-from tests.making import notebook, solution
+from tests.support.making import notebook, solution
 
 PEERS = {"nbgrader": "nbgrader==0.9.6", "otter": "otter-grader==7.0.0"}
 FEW, MANY = 8, 200

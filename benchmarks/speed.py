@@ -17,14 +17,15 @@ from pathlib import Path
 
 from benchmarks.classes import lesson, write_class
 from benchmarks.timing import GRADER, Timing, compile_grader, timed
-from grader import grade, sitting
 from grader.course.find import STARTER
 from grader.course.load import Course
-from grader.judge.verdict import Verdict
-from grader.sandbox.launch import ForkServer
-from tests.making import cells_of, notebook, solution
-from tests.mistakes import DW, MISTAKES
-from tests.test_sandbox import FORBIDDEN, RUNAWAYS, doing
+from grader.grading import phases
+from grader.grading.grader import Grader
+from grader.judge.kinds.function.verdict import Verdict
+from grader.sandbox.backends.launch import ForkServer
+from tests.sandbox.test_hostile_code import FORBIDDEN, RUNAWAYS, doing
+from tests.support.making import cells_of, notebook, solution
+from tests.support.mistakes import DW, MISTAKES
 
 RUN = [GRADER, "run", "--jobs", 2]
 
@@ -113,21 +114,21 @@ def diagnosis(work: Path) -> None:
     """The CPU time of the judge and the sandbox together, for each of the tests' mistakes."""
     import psutil
 
-    with grade.Grader(Course(STARTER).rubrics(), sandbox := ForkServer()) as grader:
+    with Grader(Course(STARTER).rubrics(), sandbox := ForkServer()) as grader:
         assert sandbox.process
-        server, diagnose, spent = psutil.Process(sandbox.process.pid), vars(sitting)["diagnose"], [0.0]
+        server, diagnose, spent = psutil.Process(sandbox.process.pid), vars(phases)["diagnose"], [0.0]
 
         def clock() -> float:
             alive = sum(time.clock_gettime(~child.pid << 3 | 2) for child in server.children())  # Their CPU clocks.
             return time.process_time() + alive + sum(server.cpu_times()[2:4])
 
-        def clocked(bench: object, verdict: Verdict, verdicts: object) -> object:
+        def clocked(runner: object, verdict: Verdict, verdicts: object) -> object:
             started = clock() if verdict.failure else 0
-            findings = diagnose(bench, verdict, verdicts)
+            findings = diagnose(runner, verdict, verdicts)
             spent[0] += clock() - started if started else 0
             return findings
 
-        vars(sitting)["diagnose"] = clocked
+        vars(phases)["diagnose"] = clocked
         costs = []
         for mistake in MISTAKES.values():
             spent[0] = 0

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from grader.sandbox.launch import PACKAGE
+from grader.sandbox.backends.launch import PACKAGE
 
 GRADER = str(Path(sys.executable).with_name("grader"))
 

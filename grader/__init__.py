@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from grader.course.assignment import Assignment as Assignment
     from grader.course.draw import Draw as Draw
-    from grader.judge.probe import Probe as Probe
-    from grader.results import Picture as Picture
-    from grader.results import Series as Series
-    from grader.results import Table as Table
-    from grader.sandbox.messages import Limits as Limits
+    from grader.judge.kinds.function.probe import Probe as Probe
+    from grader.model.figures import Picture as Picture
+    from grader.model.figures import Series as Series
+    from grader.model.figures import Table as Table
+    from grader.model.limits import Limits as Limits
     from grader.values.compare import close as close
 
 DISTRIBUTION = "numerical-grader"  # The name that pip knows. "grader" on PyPI is another project.
@@ -19,11 +19,11 @@ DISTRIBUTION = "numerical-grader"  # The name that pip knows. "grader" on PyPI i
 _HOMES = {
     "Assignment": "course.assignment",
     "Draw": "course.draw",
-    "Limits": "sandbox.messages",
-    "Picture": "results",
-    "Series": "results",
-    "Table": "results",
-    "Probe": "judge.probe",
+    "Limits": "model.limits",
+    "Picture": "model.figures",
+    "Series": "model.figures",
+    "Table": "model.figures",
+    "Probe": "judge.kinds.function.probe",
     "close": "values.compare",
 }
 

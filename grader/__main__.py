@@ -1,5 +1,6 @@
-"""`python -m grader`"""
+"""The `grader` command, and `python -m grader`."""
 
-from grader.cli import main
+from grader.interfaces.cli.main import main
 
-main()
+if __name__ == "__main__":
+    main()

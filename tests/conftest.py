@@ -5,10 +5,10 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The tests run on every cor
 import pytest
 
 from grader.course.load import Course
-from grader.grade import Grader
-from grader.sandbox.launch import ForkServer
-from tests.labs import make_lab, shared_server  # noqa: F401
-from tests.making import ROOT, write_files
+from grader.grading.grader import Grader
+from grader.sandbox.backends.launch import ForkServer
+from tests.support.labs import make_lab, shared_server  # noqa: F401
+from tests.support.making import ROOT, write_files
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -19,7 +19,7 @@ jobs:
       - name: Lint and test
         run: .ci/run
       - name: Grade the sample class
-        run: .venv/bin/python -m grader.authoring.pushed
+        run: .venv/bin/python -m grader.interfaces.github_push
       - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:

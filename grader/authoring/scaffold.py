@@ -10,7 +10,7 @@ from grader.course.files import PACKAGES_FILE, SECRET_FILE, course_files
 from grader.course.find import STARTER, remember
 from grader.course.load import ASSIGNMENT_FILE
 from grader.course.secret import new_secret
-from grader.errors import Refusal
+from grader.model.errors import UserError
 
 TEMPLATES = Path(__file__).with_name("templates")
 
@@ -37,9 +37,11 @@ def start_course(root: Path) -> None:
 
 def start_assignment(root: Path, name: str) -> list[Path]:
     if not re.fullmatch(r"[A-Za-z][\w-]{0,60}", name, re.ASCII):
-        raise Refusal(f"{name!r} cannot name an assignment. Start with a letter, then use letters, digits, _ and -.")
+        raise UserError(f"{name!r} cannot name an assignment. Start with a letter, then use letters, digits, _ and -.")
     if name in (*sys.stdlib_module_names, "numpy"):
-        raise Refusal(f"Students would get a file {name}.py, which would hide the module {name}. Choose another name.")
+        raise UserError(
+            f"Students would get a file {name}.py, which would hide the module {name}. Choose another name."
+        )
     files = {
         f"reference/{name}.py": _filled("reference.py", NAME=name),
         f"assignments/{name}/{ASSIGNMENT_FILE}": _filled("assignment.py", NAME=name),
@@ -58,7 +60,7 @@ def _filled(template: str, **values: str) -> bytes:
 def _write_new(root: Path, files: dict[str, bytes], also_absent: list[str]) -> None:
     for path in (root / name for name in [*also_absent, *files]):
         if path.exists() or path.is_symlink():
-            raise Refusal(f"{path} already exists, so nothing was written.")
+            raise UserError(f"{path} already exists, so nothing was written.")
     for name, content in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         with (root / name).open("xb") as file:

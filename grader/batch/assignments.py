@@ -8,9 +8,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from grader.course.load import ASSIGNMENT_FILE, Course
-from grader.errors import Refusal
 from grader.judge.rubric import Rubric
-from grader.results import Result
+from grader.model.errors import UserError
+from grader.model.results import Result
 
 
 class Broken(Struct, frozen=True):
@@ -55,11 +55,11 @@ def load_assignments(root: Path, only: str | None, *, draw_cases: bool = False) 
             if draw_cases:
                 rubric.warm_up()
             loaded.rubrics[name] = rubric
-        except Refusal as refusal:
+        except UserError as refusal:
             files = [course.reference_file(name), root / "assignments" / name / ASSIGNMENT_FILE]
             loaded.broken[name] = Broken(str(refusal), _functions(f.read_bytes() for f in files if f.is_file()))
     if not loaded.rubrics:
-        raise Refusal(next((broken.cause for broken in loaded.broken.values()), f"{root} has no assignments."))
+        raise UserError(next((broken.cause for broken in loaded.broken.values()), f"{root} has no assignments."))
     return loaded
 
 

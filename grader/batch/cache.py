@@ -12,11 +12,11 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from grader.atomic import write_atomically
 from grader.course.files import SECRET_FILE, course_files
 from grader.judge.rubric import Rubric
-from grader.results import Result
-from grader.sandbox.launch import PACKAGE, installed_folders
+from grader.model.files import write_atomically
+from grader.model.results import Result
+from grader.sandbox.backends.launch import PACKAGE, installed_folders
 from grader.values import wire
 
 KEEP_DAYS = 30

@@ -22,18 +22,18 @@ from msgspec.structs import replace
 from grader import DISTRIBUTION
 from grader.batch.assignments import batch_assignments
 from grader.batch.cache import grader_digest, installed_digest
-from grader.batch.desk import Desk, Options, local_grading
+from grader.batch.processor import Options, SubmissionProcessor, local_grading
 from grader.course.load import Course
-from grader.errors import Refusal
 from grader.intake.records import Submission
-from grader.results import Result
-from grader.sandbox.launch import open_sandbox
+from grader.model.errors import UserError
+from grader.model.results import Result
+from grader.sandbox.backends.launch import open_sandbox
 
 CONNECT_SECONDS = 10
 PATIENCE_SECONDS = 60  # How long a cluster may be without any worker before the rest of the batch is given up.
 
 
-class Setup(Struct, frozen=True):
+class WorkerEnvironment(Struct, frozen=True):
     """What must be the same on every worker, for a mark not to depend on which one gave it."""
 
     versions: dict[str, str]
@@ -42,15 +42,19 @@ class Setup(Struct, frozen=True):
 
 
 class Cluster:
-    def __init__(self, client: Any, setup: Setup, plugin: str) -> None:
+    def __init__(self, client: Any, setup: WorkerEnvironment, plugin: str) -> None:
         self.client, self.setup, self.plugin = client, setup, plugin
         self.last_seen = time.monotonic()
 
-    def run(self, desk: Desk, submissions: Sequence[Submission]) -> Generator[tuple[int, list[Result]]]:
+    def run(
+        self, processor: SubmissionProcessor, submissions: Sequence[Submission]
+    ) -> Generator[tuple[int, list[Result]]]:
         """Each submission's index and results, as they finish. Only a few a worker are in memory at a time."""
         pool = ThreadPoolExecutor(3 * len(self.client.nthreads()) + 1)
         try:
-            futures = {pool.submit(desk.process, item, self.grade): index for index, item in enumerate(submissions)}
+            futures = {
+                pool.submit(processor.process, item, self.grade): index for index, item in enumerate(submissions)
+            }
             for future in as_completed(futures):
                 yield futures.pop(future), future.result()
         finally:
@@ -81,7 +85,7 @@ def connect(address: str, options: Options) -> Iterator[Cluster]:
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError, TypeError) as error:
-        raise Refusal(f"The cluster at {address} cannot be reached: {error}") from None
+        raise UserError(f"The cluster at {address} cannot be reached: {error}") from None
     with client:
         setup = _common_setup(client, address, options.trust)
         files = Course(options.course).portable(batch_assignments(options.course, options.assignment).rubrics)
@@ -97,7 +101,7 @@ def connect(address: str, options: Options) -> Iterator[Cluster]:
 class Grading(WorkerPlugin):
     """Lives in each worker, those that join later included, for the length of one run."""
 
-    def __init__(self, files: dict[str, bytes], options: Options, expected: Setup) -> None:
+    def __init__(self, files: dict[str, bytes], options: Options, expected: WorkerEnvironment) -> None:
         self.files, self.options, self.expected = files, options, expected
 
     def setup(self, worker: object) -> None:
@@ -122,28 +126,28 @@ class Grading(WorkerPlugin):
             return self.grade(contents)
 
 
-def _common_setup(client: Any, address: str, trust: bool) -> Setup:
+def _common_setup(client: Any, address: str, trust: bool) -> WorkerEnvironment:
     try:
         client.wait_for_workers(1, timeout=CONNECT_SECONDS)
     except TimeoutError:
-        raise Refusal(f"The cluster at {address} has no workers.") from None
+        raise UserError(f"The cluster at {address} has no workers.") from None
     try:
-        setups: dict[str, Setup] = client.run(_setup_here, trust)
+        setups: dict[str, WorkerEnvironment] = client.run(_setup_here, trust)
     except Exception as error:  # Whatever a worker without this very code makes of the request.
-        raise Refusal(f"The cluster at {address} does not run this version of the grader: {error!r}") from None
+        raise UserError(f"The cluster at {address} does not run this version of the grader: {error!r}") from None
     first = next(iter(setups.values()))
     for worker, setup in setups.items():
         for name, ours in _versions().items():
             if (theirs := setup.versions.get(name)) != ours:
-                raise Refusal(f"The worker {worker} runs another version of {name}: {theirs}, where this is {ours}.")
+                raise UserError(f"The worker {worker} runs another version of {name}: {theirs}, where this is {ours}.")
         if setup != first:
-            raise Refusal(f"The worker {worker} has other packages or another sandbox than the rest of the cluster.")
+            raise UserError(f"The worker {worker} has other packages or another sandbox than the rest of the cluster.")
     return first
 
 
-def _setup_here(trust: bool) -> Setup:
+def _setup_here(trust: bool) -> WorkerEnvironment:
     with closing(open_sandbox(trust, [])) as sandbox:
-        return Setup(_versions(), installed_digest(), sandbox.level)
+        return WorkerEnvironment(_versions(), installed_digest(), sandbox.level)
 
 
 def _versions() -> dict[str, str]:

@@ -4,7 +4,7 @@ import signal
 import traceback
 from pathlib import Path
 
-from grader.results import Result
+from grader.model.results import Result
 
 _NO_THREAD = "can't start new thread"  # How Python reports a limit on threads, or on memory for their stacks.
 

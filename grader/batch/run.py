@@ -8,20 +8,22 @@ from functools import partial
 from msgspec.structs import replace
 
 from grader.batch import faults
-from grader.batch.desk import Desk
 from grader.batch.pool import run_pool
-from grader.errors import Refusal
+from grader.batch.processor import SubmissionProcessor
 from grader.intake.records import Submission
-from grader.results import Result
+from grader.model.errors import UserError
+from grader.model.results import Result
+from grader.sandbox.backends.launch import Sandbox
 from grader.sandbox.cores import cores
-from grader.sandbox.launch import Sandbox
 
 # Yields each submission's index and results as they finish.
-Workers = Callable[[Desk, Sequence[Submission]], Generator[tuple[int, list[Result]]]]
+Workers = Callable[[SubmissionProcessor, Sequence[Submission]], Generator[tuple[int, list[Result]]]]
 
 
 def on_this_machine(sandbox: Sandbox, jobs: int | None) -> Workers:
-    def workers(desk: Desk, submissions: Sequence[Submission]) -> Generator[tuple[int, list[Result]]]:
+    def workers(
+        processor: SubmissionProcessor, submissions: Sequence[Submission]
+    ) -> Generator[tuple[int, list[Result]]]:
         exit_codes: dict[int, int] = {}
 
         def try_again(index: int, exit_code: int) -> bool:
@@ -29,25 +31,31 @@ def on_this_machine(sandbox: Sandbox, jobs: int | None) -> Workers:
             exit_codes[index] = exit_code
             return is_first and not faults.ran_away(exit_code)
 
-        with closing(run_pool(partial(desk.worker, sandbox), submissions, jobs or cores(), try_again)) as finishing:
+        with closing(
+            run_pool(partial(processor.worker, sandbox), submissions, jobs or cores(), try_again)
+        ) as finishing:
             for index, results in finishing:
-                yield index, results or desk.stopped(submissions[index], faults.after_death(exit_codes[index]))
+                yield index, results or processor.stopped(submissions[index], faults.after_death(exit_codes[index]))
 
     return workers
 
 
 def grade_class(
-    desk: Desk, submissions: Sequence[Submission], workers: Workers, progress: Callable[[], None]
+    processor: SubmissionProcessor, submissions: Sequence[Submission], workers: Workers, progress: Callable[[], None]
 ) -> list[Result]:
     graded: dict[int, list[Result]] = {}
-    with closing(workers(desk, submissions)) as finishing:  # On Ctrl-C too: the sandbox waits for its workers to end.
+    with closing(
+        workers(processor, submissions)
+    ) as finishing:  # On Ctrl-C too: the sandbox waits for its workers to end.
         for index, results in finishing:
             graded[index] = results
             progress()
-    return list(filed([(submissions[index], result) for index in sorted(graded) for result in graded[index]]))
+    return list(
+        infer_assignment([(submissions[index], result) for index in sorted(graded) for result in graded[index]])
+    )
 
 
-def filed(graded: Sequence[tuple[Submission, Result]]) -> Iterator[Result]:
+def infer_assignment(graded: Sequence[tuple[Submission, Result]]) -> Iterator[Result]:
     """A download is for the assignment that most of it answers, and a plain folder for the one that all of it does.
 
     That gives an unreadable file its assignment, and shows who uploaded the wrong week.
@@ -65,6 +73,8 @@ def filed(graded: Sequence[tuple[Submission, Result]]) -> Iterator[Result]:
         if submission.lms and not submission.group and len(common) > 1:
             most = max(answers[submission.batch].values())
             if len(common := [name for name in common if answers[submission.batch][name] == most]) > 1:
-                raise Refusal(f"This download could be for {' or '.join(sorted(common))}. Name one with --assignment.")
+                raise UserError(
+                    f"This download could be for {' or '.join(sorted(common))}. Name one with --assignment."
+                )
         meant = submission.group or (common[0] if len(common) == 1 else "")
         yield replace(result, assignment=result.assignment or meant or None, handed_in_for=meant)

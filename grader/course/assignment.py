@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from grader.course.draw import Draw
 from grader.judge.rubric import Drawing, FullRun, Layout, PropertyCheck
-from grader.sandbox.messages import Limits
+from grader.model.limits import Limits
 
 Arguments = Callable[[Draw], dict[str, Any]]
 

@@ -17,21 +17,22 @@ from msgspec.structs import replace
 from grader.course.assignment import DeclaredExercise
 from grader.course.draw import Draw, Redraw
 from grader.course.expected import check_is_value, expecting, in_layout, paths_named
-from grader.judge.gradient import differentiated, numerical_gradient
+from grader.judge.kinds.function.gradient import differentiated, numerical_gradient
 from grader.judge.reference import call_seeded
 from grader.judge.rubric import Case, Cases
+from grader.model.code import Signature
 from grader.model.text import listed
-from grader.sandbox.messages import Feed, Signature
+from grader.sandbox.messages import StudentArgument
 from grader.values import wire
 from grader.values.compare import close
 from grader.values.kind import TOLERANCE
 from grader.values.paths import at
 
 MAX_DRAWS = 2000
-STRETCH = 4
+LARGER_BY = 4
 
 
-class Dealer(Struct, frozen=True):
+class CaseGenerator(Struct, frozen=True):
     """Deals the cases of one exercise."""
 
     declared: DeclaredExercise
@@ -42,16 +43,16 @@ class Dealer(Struct, frozen=True):
     assignment: str
     secret: str
 
-    def deal(self) -> Cases:
+    def generate(self) -> Cases:
         count = self.declared.public
         with np.errstate(all="ignore"):
             drawn = [self._fair_case(n, "" if n < count else self.secret) for n in range(count + self.declared.hidden)]
             seed, first = drawn[0]
-            stretched = self.declared.arguments(Draw(seed, 0, self.functions, STRETCH)) if first.examples else None
-        if self.declared.vectorised and stretched is None:
+            larger_input = self.declared.arguments(Draw(seed, 0, self.functions, LARGER_BY)) if first.examples else None
+        if self.declared.vectorised and larger_input is None:
             raise ValueError("a vectorised exercise must take its number of examples from draw.examples()")
         cases = [case for _, case in drawn]
-        return Cases(cases[:count], cases[count:], stretched, self._is_random(first))
+        return Cases(cases[:count], cases[count:], larger_input, self._is_random(first))
 
     def result(self, function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
         return wire.copied(self._called(function, arguments))
@@ -84,7 +85,7 @@ class Dealer(Struct, frozen=True):
             name for name in self.declared.ungraded if not paths_named(case.expected, self.result_names, [name])
         ]:
             raise ValueError(f"{missing[0]!r} is to be ungraded, but no part of the result has that name")
-        case = replace(case, feeds=dict(self._feeds(draw, arguments)), examples=draw.m)
+        case = replace(case, student_arguments=dict(self._student_arguments(draw, arguments)), examples=draw.m)
         case = replace(case, gradients=self._gradients(draw, case)) if self.declared.cost else case
         others = enumerate(self.declared.layouts, 1)
         layouts = [in_layout(case, number, layout, result, moved, self.declared.ungraded) for number, layout in others]
@@ -95,9 +96,9 @@ class Dealer(Struct, frozen=True):
         name, parameters = self.signature.name, self.signature.parameters
         if not isinstance(arguments, dict):
             raise TypeError(f"{name} must return a dictionary of arguments")
-        spares = [str(key) for key in arguments if key not in parameters]
+        extras = [str(key) for key in arguments if key not in parameters]
         for missing in (parameter for parameter in parameters if parameter not in arguments):
-            if missing not in self.signature.defaults or difflib.get_close_matches(missing, spares, cutoff=0.8):
+            if missing not in self.signature.defaults or difflib.get_close_matches(missing, extras, cutoff=0.8):
                 drawn = listed([repr(key) for key in arguments]) or "nothing"
                 raise TypeError(f"the reference's {name} takes {missing!r}, but this case gives it {drawn}")
         check_is_value("an argument", arguments)
@@ -122,7 +123,7 @@ class Dealer(Struct, frozen=True):
             raise ValueError(f"the reference's {leaf.name} is not the gradient of the cost in {pairs[leaf.name].name}")
         return gradients
 
-    def _feeds(self, draw: Draw, arguments: dict[str, Any]) -> Iterator[tuple[str, Feed]]:
+    def _student_arguments(self, draw: Draw, arguments: dict[str, Any]) -> Iterator[tuple[str, StudentArgument]]:
         """The arguments that are another exercise's result, or a part of it, unless the case has changed them since."""
         for name, args, kwargs, result in (call for call in draw.reference.calls if call[0] in self.graded):
             parts = result.items() if isinstance(result, dict) else enumerate(result) if type(result) is tuple else ()
@@ -132,7 +133,7 @@ class Dealer(Struct, frozen=True):
                     again = at(call_seeded(self.functions[name], *args, **kwargs), tuple(path))
                     if wire.encode(again) == wire.encode(value):
                         bound = inspect.signature(self.functions[name]).bind(*args, **kwargs).arguments
-                        yield argument, Feed(self.graded[name], wire.encode_each(bound), path)
+                        yield argument, StudentArgument(self.graded[name], wire.encode_each(bound), path)
 
     def _is_random(self, case: Case) -> bool:
         def after_other_draws(**arguments: Any) -> Any:

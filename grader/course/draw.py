@@ -37,11 +37,11 @@ class Recorder:
 class Draw:
     """`rng` is a NumPy generator for anything that the methods do not offer."""
 
-    def __init__(self, seed: int, number: int, functions: Mapping[str, Callable[..., Any]], stretch: int = 1) -> None:
+    def __init__(self, seed: int, number: int, functions: Mapping[str, Callable[..., Any]], larger_by: int = 1) -> None:
         self.rng = np.random.default_rng(seed)
         self.reference = Recorder(functions)
         self.m: int | None = None
-        self._number, self._stretch = number, stretch
+        self._number, self._larger_by = number, larger_by
         self._sizes = [int(size) for size in self.rng.permutation(SIZES)]
 
     def size(self) -> int:
@@ -52,7 +52,7 @@ class Draw:
 
     def examples(self) -> int:
         """A size that counts examples. The vectorisation check makes it grow."""
-        size = self.size() * self._stretch
+        size = self.size() * self._larger_by
         self.m = self.m or size
         return size
 
@@ -75,5 +75,5 @@ class Draw:
 
     def require(self, condition: object) -> None:
         """Draw the case again unless `condition` is true, or true everywhere."""
-        if self._stretch == 1 and not np.all(np.asarray(condition)):
+        if self._larger_by == 1 and not np.all(np.asarray(condition)):
             raise Redraw("this requirement is not met")

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from grader.course.draw import Redraw
-from grader.judge.compare import read_result
+from grader.judge.kinds.function.compare import read_result
 from grader.judge.rubric import Case, Layout
 from grader.model.text import RESULT
 from grader.values import wire
@@ -59,7 +59,14 @@ def in_layout(case: Case, number: int, layout: Layout, result: Any, moved: Any, 
     values, _ = read_result(other, wire.copied(laid_out(doubled))) if case.gradients else ({}, [])
     gradients = {leaf.name: leaf.value for leaf in other.leaves if values and not close(values[leaf.name], leaf.value)}
     # What shares memory in another layout is the student's choice as much as the layout is.
-    return replace(other, gradients=gradients, feeds=case.feeds, examples=case.examples, shared=None, layout=number)
+    return replace(
+        other,
+        gradients=gradients,
+        student_arguments=case.student_arguments,
+        examples=case.examples,
+        shared=None,
+        layout=number,
+    )
 
 
 def paths_named(value: Any, names: Sequence[str], wanted: Collection[str]) -> tuple[Path, ...]:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import msgspec
 
-from grader.atomic import write_atomically
 from grader.course.files import course_files
-from grader.errors import Refusal
+from grader.model.errors import UserError
+from grader.model.files import write_atomically
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the starter course inside the package. A checkout is the starter course.
@@ -20,7 +20,7 @@ def find_course(named: Path | None) -> Path:
     """The one that is named, or else the nearest from the current folder upwards, or else the starter course."""
     if named:
         if not is_course(named):
-            raise Refusal(f"{named} is not a course: it needs the folders assignments/ and reference/.")
+            raise UserError(f"{named} is not a course: it needs the folders assignments/ and reference/.")
         remember(named)
         return named.resolve()
     here = Path.cwd().resolve()
@@ -29,7 +29,7 @@ def find_course(named: Path | None) -> Path:
         return root
     if _equals_starter(root):
         return STARTER
-    raise Refusal(
+    raise UserError(
         f"{root} holds a course that you have not used before, and loading a course runs its code. "
         f"If it is yours, add --course {os.path.relpath(root)}, which is remembered if your home can be written to."
     )

@@ -16,20 +16,20 @@ import numpy as np
 from msgspec import Struct
 
 from grader.course.assignment import Assignment, DeclaredMistake
-from grader.course.cases import Dealer
+from grader.course.cases import CaseGenerator
 from grader.course.files import PACKAGES_FILE, SECRET_FILE, course_files, noting_reads
 from grader.course.packages import refuse_missing
 from grader.course.secret import secret_of
-from grader.errors import Refusal
 from grader.extract.cells import Cell
 from grader.extract.files import Files
 from grader.extract.program import Provided
 from grader.extract.script import Script
-from grader.judge.loops import count_loops
-from grader.judge.probe import Probe
+from grader.judge.kinds.function.loops import count_loops
+from grader.judge.kinds.function.probe import Probe
 from grader.judge.reference import Reference
 from grader.judge.rubric import Cases, Exercise, Mistake, PropertyCheck, Rubric
-from grader.sandbox.messages import Signature
+from grader.model.code import Signature
+from grader.model.errors import UserError
 from grader.sandbox.session import Stopped
 from grader.values import wire
 from grader.values.kind import Opaque
@@ -67,7 +67,7 @@ class Course(Struct, frozen=True, dict=True):
 
     def folder(self, name: str) -> Path:
         if name not in self.names:
-            raise Refusal(f"This course has no assignment {name!r}. It has: {', '.join(self.names) or 'none'}.")
+            raise UserError(f"This course has no assignment {name!r}. It has: {', '.join(self.names) or 'none'}.")
         return self.root / "assignments" / name
 
     def reference_file(self, name: str) -> Path:
@@ -85,7 +85,7 @@ class Course(Struct, frozen=True, dict=True):
         refuse_missing(self.package_lists(name))
         assignment, reference = self.load(name)
         source = self.reference_file(name).read_bytes()
-        with self.blaming(name):
+        with self.locating_errors(name):
             exercises = dict(self._exercises(name, assignment, reference, self.secret if secret is None else secret))
         functions = SimpleNamespace(**reference)
         oracles = {key: _bound(oracle, functions) for key, oracle in assignment.oracles.items()}
@@ -111,8 +111,8 @@ class Course(Struct, frozen=True, dict=True):
         """The assignment as declared, and the names that its reference defines."""
         folder = self.folder(name)
         if not self.reference_file(name).is_file():
-            raise Refusal(f"The assignment {name} has no reference: {self.reference_file(name)} does not exist.")
-        with self.blaming(name), importing_from(folder):
+            raise UserError(f"The assignment {name} has no reference: {self.reference_file(name)} does not exist.")
+        with self.locating_errors(name), importing_from(folder):
             reference, names = _execute(self.reference_file(name)), _execute(folder / ASSIGNMENT_FILE)
             found = [value for value in names.values() if isinstance(value, Assignment)]
             if len(found) != 1 or not found[0].exercises:
@@ -120,7 +120,7 @@ class Course(Struct, frozen=True, dict=True):
         return found[0], reference
 
     @contextmanager
-    def blaming(self, name: str, at: Callable[..., Any] | int = 1) -> Iterator[None]:
+    def locating_errors(self, name: str, at: Callable[..., Any] | int = 1) -> Iterator[None]:
         """Turn an error in the course's own code into one line that gives its file and line.
 
         An error that only shows in the grader's code is put down to `at`: a function, or a line of the assignment file.
@@ -128,7 +128,7 @@ class Course(Struct, frozen=True, dict=True):
         try:
             with noting_reads(self.files_read):
                 yield
-        except (Refusal, Stopped):
+        except (UserError, Stopped):
             raise
         except (Exception, SystemExit) as error:
             places = [(str(self.folder(name) / ASSIGNMENT_FILE), at if isinstance(at, int) else 1)]
@@ -139,7 +139,7 @@ class Course(Struct, frozen=True, dict=True):
             folders = (str(self.root / "assignments"), str(self.root / "reference"))
             file, line = [place for place in places if place[0].startswith(folders)][-1]
             message = " ".join(str(getattr(error, "msg", error)).split())
-            raise Refusal(f"{file}, line {line}: {type(error).__name__}: {message}") from error
+            raise UserError(f"{file}, line {line}: {type(error).__name__}: {message}") from error
 
     @cached_property
     def _helper_names(self) -> set[tuple[str, str]]:
@@ -154,35 +154,37 @@ class Course(Struct, frozen=True, dict=True):
         walked = {name: list(ast.walk(node)) for name, node in nodes.items()}
         signatures: dict[str, Signature] = {}
         for function, declared in assignment.exercises.items():
-            with self.blaming(name, declared.arguments):
+            with self.locating_errors(name, declared.arguments):
                 if function not in nodes:
                     raise NameError(f"reference/{name}.py has no function {function}")
-            with self.blaming(name, reference[function]):
+            with self.locating_errors(name, reference[function]):
                 signatures[function] = _signature(function, reference[function])
         for function, declared in assignment.exercises.items():
             node = nodes[function]
-            dealer = Dealer(declared, signatures[function], _result_names(node), reference, signatures, name, secret)
-            deal = cache(lambda dealer=dealer: self._deal(dealer))
+            generator = CaseGenerator(
+                declared, signatures[function], _result_names(node), reference, signatures, name, secret
+            )
+            generate = cache(lambda generator=generator: self._generate(generator))
             mistakes = []
             for mistake in declared.mistakes:
-                with self.blaming(name, mistake.line):
-                    mistakes.append(_mistake(mistake, source, node, dealer, deal))
+                with self.locating_errors(name, mistake.line):
+                    mistakes.append(_mistake(mistake, source, node, generator, generate))
             check = partial(self._check, name, declared.check) if declared.check else None
             helpers = tuple(helper for helper in _callees(function, walked) if helper in signatures)
             loops = count_loops(walked[function])
             yield function, Exercise(
-                dealer.signature, declared.points, helpers, loops, deal,
+                generator.signature, declared.points, helpers, loops, generate,
                 declared.cost, check, declared.vectorised, tuple(mistakes), declared.picture, declared.layouts,
             )  # fmt: skip
 
-    def _deal(self, dealer: Dealer) -> Cases:
-        with self.blaming(dealer.assignment, dealer.declared.arguments):
-            return dealer.deal()
+    def _generate(self, generator: CaseGenerator) -> Cases:
+        with self.locating_errors(generator.assignment, generator.declared.arguments):
+            return generator.generate()
 
     def _check(self, name: str, check: PropertyCheck, probe: Probe) -> Iterable[tuple[str, str]]:
         if not probe.reference.functions:  # A kit's may lack an answer, which is no fault of the check.
             return check(probe)
-        with self.blaming(name, check):
+        with self.locating_errors(name, check):
             found = check(probe)
             problems = list(found) if isinstance(found, Iterable) else [found]
             if not all(isinstance(pair, tuple) and [*map(type, pair)] == [str, str] for pair in problems):
@@ -240,7 +242,11 @@ def _callees(name: str, nodes: Mapping[str, list[ast.AST]]) -> list[str]:
 
 
 def _mistake(
-    declared: DeclaredMistake, source: str, node: ast.FunctionDef, dealer: Dealer, deal: Callable[[], Cases]
+    declared: DeclaredMistake,
+    source: str,
+    node: ast.FunctionDef,
+    generator: CaseGenerator,
+    generate: Callable[[], Cases],
 ) -> Mistake:
     lines = source.splitlines(keepends=True)
     before, right, after = map(
@@ -252,11 +258,11 @@ def _mistake(
 
     @cache
     def result(number: int) -> Any:
-        names = dict(dealer.functions)
+        names = dict(generator.functions)
         try:
             exec(wrong, names)
             with np.errstate(all="ignore"):
-                return dealer.result(names[node.name], deal().public[number].arguments)
+                return generator.result(names[node.name], generate().public[number].arguments)
         except Exception as error:  # It then matches no student's result, and `validate` says so.
             return Opaque(f"{type(error).__name__}: {error}")
 

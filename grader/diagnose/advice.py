@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 
 from grader.diagnose.places import finding_at
 from grader.extract.program import Program
-from grader.judge.verdict import Verdict
-from grader.results import Finding
-from grader.sandbox.numpy_versions import ADVICE
+from grader.judge.kinds.function.verdict import Verdict
+from grader.model.results import Finding
+from grader.sandbox.child.numpy_versions import ADVICE
 
 
 def advice_on(program: Program, verdict: Verdict, verdicts: Mapping[str, Verdict]) -> list[Finding]:
@@ -16,7 +16,7 @@ def advice_on(program: Program, verdict: Verdict, verdicts: Mapping[str, Verdict
 
 def _on_old_numpy(program: Program, verdict: Verdict) -> Iterator[Finding]:
     """Once for each form, and only in this exercise's own lines."""
-    uses = sorted({use for trial in verdict.trials for use in trial.outcome.old_forms if use[2] in ADVICE})
+    uses = sorted({use for result in verdict.results for use in result.outcome.old_forms if use[2] in ADVICE})
     own = [part.statement for part in program.own_parts(verdict.exercise.name)] if uses else []
     said = set()
     for file, line, form in uses:
@@ -28,9 +28,9 @@ def _on_old_numpy(program: Program, verdict: Verdict) -> Iterator[Finding]:
 
 def _on_spelling(program: Program, verdict: Verdict, verdicts: Mapping[str, Verdict]) -> Iterator[Finding]:
     definition = program.definitions[verdict.exercise.name]
-    words = set(re.findall(r"\w+", definition.statement.text)) if definition and verdict.setup.spelling else set()
+    words = set(re.findall(r"\w+", definition.statement.text)) if definition and verdict.strategy.spelling else set()
     for name, other in verdicts.items():
-        used = (pair for pair in other.misspelt.pairs if pair in verdict.setup.spelling.pairs)
+        used = (pair for pair in other.misspelt.pairs if pair in verdict.strategy.spelling.pairs)
         if pairs := [(right, own) for right, own in used if words & {own, own.rstrip("0123456789")}]:
             right, own = pairs[0]
             message = f'This was graded with your key "{own}" for "{right}", which costs points only in `{name}`.'

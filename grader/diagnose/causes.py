@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from grader.diagnose.inquiry import Inquiry, alike
+from grader.diagnose.diagnosis import Diagnosis, alike
 from grader.diagnose.relations import Relation, is_binary
-from grader.judge.bench import Trial
+from grader.judge.kinds.function.runner import CaseResult
 from grader.judge.rubric import Mistake
 from grader.model.text import quoted
 from grader.values import wire
@@ -16,99 +16,103 @@ from grader.values.compare import as_floats, close, is_real
 from grader.values.paths import Leaf, at, leaves_of, replaced
 
 
-def known_mistake(inquiry: Inquiry, wanted: frozenset[str]) -> tuple[Mistake, frozenset[str]] | None:
+def known_mistake(diagnosis: Diagnosis, wanted: frozenset[str]) -> tuple[Mistake, frozenset[str]] | None:
     """The declared mistake that reproduces most of the wrong results, on every public case and on at least two."""
     best = None
-    for mistake in inquiry.verdict.exercise.mistakes if not inquiry.trial.case.layout else ():
-        spoilt = []
-        for number, trial in enumerate(inquiry.verdict.trials):
-            if (leaves := _reproduced(mistake.result(number), trial, inquiry.verdict.exercise.cases.is_random)) is None:
+    for mistake in diagnosis.verdict.exercise.mistakes if not diagnosis.failure.case.layout else ():
+        affected = []
+        for number, result in enumerate(diagnosis.verdict.results):
+            if (
+                leaves := _reproduced(mistake.result(number), result, diagnosis.verdict.exercise.cases.is_random)
+            ) is None:
                 break
-            spoilt.append(leaves)
+            affected.append(leaves)
         else:
-            explained = wanted & frozenset().union(*spoilt)
-            if sum(map(bool, spoilt)) > 1 and len(explained) > (len(best[1]) if best else 0):
+            explained = wanted & frozenset().union(*affected)
+            if sum(map(bool, affected)) > 1 and len(explained) > (len(best[1]) if best else 0):
                 best = mistake, explained
     return best
 
 
-def _reproduced(result: Any, trial: Trial, is_random: bool) -> set[str] | None:
-    """The leaves that `result` gets wrong, provided that the student's are wrong in the very same way."""
-    spoilt = set()
-    for leaf in trial.case.leaves:
+def _reproduced(mistaken: Any, result: CaseResult, is_random: bool) -> set[str] | None:
+    """The leaves that `mistaken` gets wrong, provided that the student's are wrong in the very same way."""
+    affected = set()
+    for leaf in result.case.leaves:
         try:
-            value = at(result, leaf.path)
+            value = at(mistaken, leaf.path)
         except (LookupError, TypeError):
             return None
         same = alike if is_random else close
         if not same(value, leaf.value):
-            actual = trial.values.get(leaf.name)
+            actual = result.values.get(leaf.name)
             if not (same(actual, value) or (_is_not_finite(actual) and _is_not_finite(value))):
                 return None
-            spoilt.add(leaf.name)
-    return spoilt
+            affected.add(leaf.name)
+    return affected
 
 
 def _is_not_finite(value: Any) -> bool:
     return is_real(value) and not np.all(np.isfinite(value))
 
 
-def swapped(name: str, trials: Sequence[Trial]) -> Relation | None:
+def swapped(name: str, results: Sequence[CaseResult]) -> Relation | None:
     """The result `name` holds what another should."""
-    for other in trials[0].case.leaves:
-        if other.name != name and all(_holds(trial, name, other.name) for trial in trials):
-            if all(_holds(trial, other.name, name) for trial in trials):
+    for other in results[0].case.leaves:
+        if other.name != name and all(_holds(result, name, other.name) for result in results):
+            if all(_holds(result, other.name, name) for result in results):
                 return Relation(f"is swapped with {other.name}", f"and {quoted(other.name)} are the wrong way round")
             return Relation(f"holds {other.name}", f"holds the value that belongs in {quoted(other.name)}")
     return None
 
 
-def _holds(trial: Trial, name: str, other: str) -> bool:
-    wanted = next((leaf.value for leaf in trial.case.leaves if leaf.name == other), None)
-    return is_real(wanted) and bool(np.any(wanted)) and close(trial.values.get(name), wanted)
+def _holds(result: CaseResult, name: str, other: str) -> bool:
+    wanted = next((leaf.value for leaf in result.case.leaves if leaf.name == other), None)
+    return is_real(wanted) and bool(np.any(wanted)) and close(result.values.get(name), wanted)
 
 
-def miscounted(inquiry: Inquiry, leaf: Leaf) -> Relation | None:
+def miscounted(diagnosis: Diagnosis, leaf: Leaf) -> Relation | None:
     """The result is the reference's, for a count that is one off, or is 1."""
-    trials = [trial for trial in inquiry.verdict.trials if trial.values][:2]
-    if np.shape(inquiry.trial.values[leaf.name]) != np.shape(leaf.value) or is_binary(leaf.value):
+    results = [result for result in diagnosis.verdict.results if result.values][:2]
+    if np.shape(diagnosis.failure.values[leaf.name]) != np.shape(leaf.value) or is_binary(leaf.value):
         return None
-    for name in (name for name, value in inquiry.trial.case.arguments.items() if type(value) is int):
+    for name in (name for name, value in diagnosis.failure.case.arguments.items() if type(value) is int):
         for kind, times, plus, text in [
             ("is a step short", 1, -1, "one less"),
             ("is a step too far", 1, 1, "one more"),
             ("stops after one step", 0, 1, "1"),
         ]:
-            changed = ((trial, {name: times * trial.case.arguments[name] + plus}) for trial in trials)
-            if all(_is_reference_on(inquiry, trial, leaf, changes) for trial, changes in changed):
+            changed = ((result, {name: times * result.case.arguments[name] + plus}) for result in results)
+            if all(_is_reference_on(diagnosis, result, leaf, changes) for result, changes in changed):
                 return Relation(kind, f"is what it would be if `{name}` were {text}", "Check how often the loop runs.")
     return None
 
 
-def _is_reference_on(inquiry: Inquiry, trial: Trial, leaf: Leaf, changes: dict[str, Any]) -> bool:
-    other = _reference_leaf(inquiry, trial.case.arguments | changes, leaf)
-    return other is not None and close(trial.values[leaf.name], other)
+def _is_reference_on(diagnosis: Diagnosis, result: CaseResult, leaf: Leaf, changes: dict[str, Any]) -> bool:
+    other = _reference_leaf(diagnosis, result.case.arguments | changes, leaf)
+    return other is not None and close(result.values[leaf.name], other)
 
 
-def ignored_argument(inquiry: Inquiry, leaf: Leaf) -> Relation | None:
+def ignored_argument(diagnosis: Diagnosis, leaf: Leaf) -> Relation | None:
     """An input that changes the reference's result, and not the student's."""
-    case, actual = inquiry.trial.case, inquiry.trial.values[leaf.name]
+    case, actual = diagnosis.failure.case, diagnosis.failure.values[leaf.name]
 
     def differs(other: Any) -> bool:
         if np.shape(actual) != np.shape(leaf.value):
             return bool(np.shape(other) != np.shape(leaf.value))
-        return not (close(other, leaf.value) or is_binary(leaf.value) or inquiry.verdict.exercise.check)
+        return not (close(other, leaf.value) or is_binary(leaf.value) or diagnosis.verdict.exercise.check)
 
     # A fed argument repeats what others hold, so right code is free to ignore a part of it.
-    parameters = [name for name in inquiry.verdict.exercise.signature.parameters if name not in case.feeds]
+    parameters = [
+        name for name in diagnosis.verdict.exercise.signature.parameters if name not in case.student_arguments
+    ]
     changes = [
         (name, arguments)
         for name, arguments in _nudged(case.arguments, parameters)
-        if (other := _reference_leaf(inquiry, arguments, leaf)) is not None and differs(other)
+        if (other := _reference_leaf(diagnosis, arguments, leaf)) is not None and differs(other)
     ]
-    calls = [inquiry.call(arguments=wire.encode_each(arguments)) for _, arguments in changes]
+    calls = [diagnosis.call(arguments=wire.encode_each(arguments)) for _, arguments in changes]
     ignored = []
-    for (name, _), outcome in zip(changes, inquiry.run(calls) if calls else [], strict=True):
+    for (name, _), outcome in zip(changes, diagnosis.run(calls) if calls else [], strict=True):
         with suppress(wire.WireError, LookupError, TypeError):
             value = as_floats(at(wire.decode(outcome.value), leaf.path), leaf.value)
             if value is not None and np.array_equal(value, actual):
@@ -131,12 +135,12 @@ def _nudged(arguments: dict[str, Any], parameters: list[str]) -> Iterator[tuple[
             yield leaf.name, replaced(arguments, leaf.path, other)
 
 
-def _reference_leaf(inquiry: Inquiry, arguments: dict[str, Any], leaf: Leaf) -> Any:
+def _reference_leaf(diagnosis: Diagnosis, arguments: dict[str, Any], leaf: Leaf) -> Any:
     """None if the reference has no answer for these arguments, or there is no reference, as in a kit."""
-    if inquiry.trial.case.layout or not is_real(leaf.value):
+    if diagnosis.failure.case.layout or not is_real(leaf.value):
         return None
-    signature = inquiry.verdict.exercise.signature
-    function = getattr(inquiry.bench.rubric.reference, signature.name)
+    signature = diagnosis.verdict.exercise.signature
+    function = getattr(diagnosis.runner.rubric.reference, signature.name)
     with suppress(Exception), np.errstate(all="ignore"):
         other = at(function(**{name: arguments[name] for name in signature.parameters if name in arguments}), leaf.path)
         return other if is_real(other) else None

@@ -7,10 +7,11 @@ from typing import Any
 from grader.diagnose.places import MAX_LINE
 from grader.extract.program import Program
 from grader.extract.script import Statement
-from grader.judge.bench import Trial
+from grader.judge.kinds.function.runner import CaseResult
+from grader.judge.kinds.function.verdict import Verdict
 from grader.judge.rubric import Case
-from grader.judge.verdict import Verdict
-from grader.results import Comparison, Evidence, Finding, Grid, Listing, Picture
+from grader.model.figures import Picture
+from grader.model.results import Comparison, Evidence, Finding, Grid, Listing
 from grader.values.compare import close
 from grader.values.paths import Leaf, leaves_of
 from grader.values.table import describe, kind_of, preview
@@ -21,26 +22,26 @@ MAX_LISTED_LINES = 300
 
 def evidence_of(program: Program, verdict: Verdict, findings: list[Finding], pictures: list[Picture]) -> Evidence:
     listings = [_listing(statement) for statement in _shown(program, verdict.exercise.name, findings)]
-    trial = verdict.failure or next(iter(verdict.trials), None)
-    if trial is None or verdict.status == "not_attempted":
+    result = verdict.failure or next(iter(verdict.results), None)
+    if result is None or verdict.status == "not_attempted":
         return Evidence(listings)
     by_property = verdict.exercise.check is not None
-    leaves = trial.case.leaves if trial.values else []
+    leaves = result.case.leaves if result.values else []
     if len(leaves) > MAX_VALUES:
-        wrong = {problem.name for problem in trial.problems}
+        wrong = {problem.name for problem in result.problems}
         leaves = sorted(leaves, key=lambda leaf: leaf.name not in wrong)[:MAX_VALUES]
-    comparisons = [_comparison(trial, leaf, by_property) for leaf in leaves]
-    raised = trial.outcome.raised
+    comparisons = [_comparison(result, leaf, by_property) for leaf in leaves]
+    raised = result.outcome.raised
     error = f"{raised.kind}: {raised.message}"[:600] if raised else ""
-    inputs = _inputs(trial.case, tuple(verdict.exercise.signature.parameters)) if verdict.failure else []
-    return Evidence(listings, inputs, comparisons, trial.outcome.printed[:2000], error, pictures)
+    inputs = _inputs(result.case, tuple(verdict.exercise.signature.parameters)) if verdict.failure else []
+    return Evidence(listings, inputs, comparisons, result.outcome.printed[:2000], error, pictures)
 
 
 def fingerprint(verdict: Verdict) -> str:
     """Equal for two students whose results on the public cases are equal to four figures."""
     if not (verdict.failure and verdict.failure.values):
         return ""
-    values = [(name, _grid(name, value).rows) for trial in verdict.trials for name, value in trial.values.items()]
+    values = [(name, _grid(name, value).rows) for result in verdict.results for name, value in result.values.items()]
     return hashlib.sha256(repr(values).encode()).hexdigest()[:12]
 
 
@@ -61,14 +62,14 @@ def _listing(statement: Statement) -> Listing:
     return Listing(statement.cell.file, statement.cell.number, statement.span[0], [line[:MAX_LINE] for line in lines])
 
 
-def _comparison(trial: Trial, leaf: Leaf, by_property: bool) -> Comparison:
-    actual = trial.values[leaf.name]
+def _comparison(result: CaseResult, leaf: Leaf, by_property: bool) -> Comparison:
+    actual = result.values[leaf.name]
     if by_property:  # Many values would be right, so only the shape is expected.
-        agrees = all(problem.name != leaf.name and problem.name in trial.values for problem in trial.problems)
+        agrees = all(problem.name != leaf.name and problem.name in result.values for problem in result.problems)
         return Comparison(Grid(leaf.name, describe(leaf.value)), _grid(leaf.name, actual), agrees)
-    expected = _expected(trial.case)[leaf.name]
-    margin, kind = trial.case.margins.get(leaf.name, 0.0), kind_of(leaf.value)
-    if trial.passed or close(actual, leaf.value, margin=margin):
+    expected = _expected(result.case)[leaf.name]
+    margin, kind = result.case.margins.get(leaf.name, 0.0), kind_of(leaf.value)
+    if result.passed or close(actual, leaf.value, margin=margin):
         return Comparison(expected, _grid(leaf.name, actual), True)
     differs = kind.differences(actual, leaf.value, margin) if kind.shape(actual) == kind.shape(leaf.value) else []
     return Comparison(expected, _grid(leaf.name, actual, differs), False)

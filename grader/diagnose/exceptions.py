@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from grader.diagnose.inquiry import Inquiry
+from grader.diagnose.diagnosis import Diagnosis
 from grader.extract.parse import Broken
 from grader.extract.resolve import is_variable
 from grader.extract.script import Function
@@ -25,20 +25,20 @@ class Explanation(Struct, frozen=True):
     is_at_fault: bool = True  # Whether the line that raised is the line to change.
 
 
-def in_plain_words(inquiry: Inquiry, raised: Raised, code: str, callee: str) -> Explanation:
+def in_plain_words(diagnosis: Diagnosis, raised: Raised, code: str, callee: str) -> Explanation:
     """`code` is the student's line that raised, and `callee` the other exercise that it was calling, if any."""
     kind, text = raised.kind, raised.message
-    name = inquiry.verdict.exercise.name
+    name = diagnosis.verdict.exercise.name
     if callee and kind != "MemoryError":
         message = f"`{callee}` cannot work with the arguments that it is given ({kind}). Check them, and their order."
         return Explanation(f"{callee} is called wrongly", message, False)
     if kind in ("NameError", "UnboundLocalError"):
-        return _unknown_name(inquiry, raised.name or next(iter(re.findall(r"'(\w+)'", text)), ""))
+        return _unknown_name(diagnosis, raised.name or next(iter(re.findall(r"'(\w+)'", text)), ""))
     if kind == "SignatureError":
-        wanted = ", ".join(inquiry.verdict.exercise.signature.parameters)
+        wanted = ", ".join(diagnosis.verdict.exercise.signature.parameters)
         return Explanation("other parameters", f"`{name}` is called as `{name}({wanted})`, but {text}.")
     misfit = re.match(r"(\w+)\(\) ((?:takes|missing|got) .*argument.*)", text)
-    if kind == "TypeError" and misfit and getattr(inquiry.verdicts.get(misfit[1]), "status", "") == "passed":
+    if kind == "TypeError" and misfit and getattr(diagnosis.verdicts.get(misfit[1]), "status", "") == "passed":
         why = re.sub("^missing", "is missing", misfit[2]).replace("'", "`")
         return Explanation(f"{misfit[1]} is called wrongly", f"This call does not fit `{misfit[1]}`, which {why}.")
     if missing := re.match(r"module 'numpy' has no attribute '(\w+)'", text):
@@ -48,10 +48,10 @@ def in_plain_words(inquiry: Inquiry, raised: Raised, code: str, callee: str) -> 
             return Explanation("math on an array", "`math` functions take one number. For an array, use NumPy's own.")
         return Explanation("an array used as a number", "An array is used where one number is needed.", False)
     if "truth value of an array" in text:
-        cure = "`if` tests one value at a time. Compare the whole array at once, or test one entry."
-        return Explanation("an array in an if", f"A whole array is used as a condition. {cure}")
+        remedy = "`if` tests one value at a time. Compare the whole array at once, or test one entry."
+        return Explanation("an array in an if", f"A whole array is used as a condition. {remedy}")
     if kind == "KeyError":
-        return _unknown_key(inquiry, text.strip("'\""))
+        return _unknown_key(diagnosis, text.strip("'\""))
     if re.search(r"not aligned|mismatch in its core|could not be broadcast|non-broadcastable", text):
         return Explanation("shapes do not fit", _shapes(raised, code), False)
     if kind == "AssertionError":
@@ -64,7 +64,7 @@ def in_plain_words(inquiry: Inquiry, raised: Raised, code: str, callee: str) -> 
         why = "Graded functions work on their arguments: other files, programs and the network are out of reach."
         return Explanation("reaches outside", f"`{name}` raised {kind}. {why}")
     if kind == "MemoryError":
-        limit = inquiry.bench.rubric.limits.memory_mb
+        limit = diagnosis.runner.rubric.limits.memory_mb
         return Explanation("out of memory", f"`{name}` asked for more than the {limit} MB of memory that it may use.")
     if kind == "SystemExit":
         return Explanation("exits", f"`{name}` ends the program instead of returning a result.")
@@ -79,11 +79,11 @@ def in_plain_words(inquiry: Inquiry, raised: Raised, code: str, callee: str) -> 
     return Explanation(f"raises {kind}", f"`{name}` raised {kind}: {text.strip().rstrip('.') or 'no message'}.", False)
 
 
-def _unknown_name(inquiry: Inquiry, name: str) -> Explanation:
-    nodes = [node for part in inquiry.parts[:1] for node in part.statement.nodes]
+def _unknown_name(diagnosis: Diagnosis, name: str) -> Explanation:
+    nodes = [node for part in diagnosis.parts[:1] for node in part.statement.nodes]
     parameters = [node.arg for node in nodes if isinstance(node, ast.arg)]
     assigned = [node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
-    script = inquiry.parts[0].script
+    script = diagnosis.parts[0].script
     outside = script.bindings.get(name, [])
     if name in assigned:
         return Explanation("a variable is read too early", f"`{name}` is read before any line has given it a value.")
@@ -91,8 +91,8 @@ def _unknown_name(inquiry: Inquiry, name: str) -> Explanation:
         return Explanation("a helper has a syntax error", f"`{name}` has a syntax error: {broken.reason}.")
     if outside and all(map(is_variable, outside)):
         near = _nearest(name, parameters + assigned)
-        cure = f"Did you mean `{near}`?" if near else "Work from the arguments, or compute it inside the function."
-        message = f"`{name}` is not set in this function, so it would be read from elsewhere in your file. {cure}"
+        remedy = f"Did you mean `{near}`?" if near else "Work from the arguments, or compute it inside the function."
+        message = f"`{name}` is not set in this function, so it would be read from elsewhere in your file. {remedy}"
         return Explanation("reads a notebook variable", message)
     if name in _USUAL_MODULES:
         return Explanation("an import is missing", f"`{name}` is used, but never imported.")
@@ -113,9 +113,9 @@ def _numpy_attribute(name: str) -> Explanation:
     return Explanation("an unknown name", f"NumPy has no `np.{name}`." + (f" Did you mean `np.{near}`?" * bool(near)))
 
 
-def _unknown_key(inquiry: Inquiry, key: str) -> Explanation:
-    rubric, exercise = inquiry.bench.rubric, inquiry.verdict.exercise
-    leaves = leaves_of(inquiry.trial.case.arguments, ["arguments"])
+def _unknown_key(diagnosis: Diagnosis, key: str) -> Explanation:
+    rubric, exercise = diagnosis.runner.rubric, diagnosis.verdict.exercise
+    leaves = leaves_of(diagnosis.failure.case.arguments, ["arguments"])
     leaves += [leaf for name in exercise.helpers for leaf in rubric.exercises[name].cases.public[0].leaves]
     keys = [part for leaf in leaves if len(leaf.path) > 1 for part in leaf.path[-1:] if isinstance(part, str)]
     if key in keys:

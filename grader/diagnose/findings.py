@@ -7,21 +7,21 @@ from contextlib import suppress
 import numpy as np
 from msgspec.structs import replace
 
-from grader.diagnose import unrun
+from grader.diagnose import static
 from grader.diagnose.advice import advice_on
-from grader.diagnose.inquiry import Inquiry
+from grader.diagnose.diagnosis import Diagnosis
 from grader.diagnose.places import finding_at
 from grader.extract.program import Program
-from grader.judge.bench import Bench
-from grader.judge.verdict import Clash, Verdict
+from grader.judge.kinds.function.runner import CaseRunner
+from grader.judge.kinds.function.verdict import Clash, Verdict
+from grader.model.results import Finding
 from grader.model.text import listed
-from grader.results import Finding
 
 
-def diagnose(bench: Bench, verdict: Verdict, verdicts: Mapping[str, Verdict]) -> list[Finding]:
+def diagnose(runner: CaseRunner, verdict: Verdict, verdicts: Mapping[str, Verdict]) -> list[Finding]:
     if verdict.hold:
         return []
-    return _faults(bench, verdict, verdicts) + advice_on(bench.program, verdict, verdicts)
+    return _faults(runner, verdict, verdicts) + advice_on(runner.program, verdict, verdicts)
 
 
 def after_hidden_cases(program: Program, verdict: Verdict, findings: list[Finding]) -> list[Finding]:
@@ -53,38 +53,38 @@ def with_common_lines(findings: Mapping[str, list[Finding]]) -> dict[str, list[F
     return {name: [*map(noted, own)] for name, own in findings.items()}
 
 
-def _faults(bench: Bench, verdict: Verdict, verdicts: Mapping[str, Verdict]) -> list[Finding]:
-    name, program, failure = verdict.exercise.name, bench.program, verdict.failure
+def _faults(runner: CaseRunner, verdict: Verdict, verdicts: Mapping[str, Verdict]) -> list[Finding]:
+    name, program, failure = verdict.exercise.name, runner.program, verdict.failure
     if verdict.status == "missing":
-        return [unrun.why_missing(program, name)]
+        return [static.why_missing(program, name)]
     if verdict.status == "not_attempted":
         return [Finding(f"`{name}` has not been written yet.", "not attempted")]
     if verdict.stop:
-        return [unrun.why_stopped(verdict, bench.rubric.limits)]
-    if verdict.status in ("syntax_error", "raised") and (broken := unrun.why_broken(program, name)):
+        return [static.why_stopped(verdict, runner.rubric.limits)]
+    if verdict.status in ("syntax_error", "raised") and (broken := static.why_broken(program, name)):
         return [broken]
     if verdict.clash:
         return [_on_clash(program, verdict.clash)]
     if failure is None:
         return _on_loops(verdict)
-    if plain := unrun.placeholder_left(program, name) or unrun.parameters_reordered(program, name):
+    if plain := static.placeholder_left(program, name) or static.parameters_reordered(program, name):
         return [plain]
     wrong = [helper for helper in verdict.exercise.helpers if verdicts[helper].status != "passed"]
-    if wrong and bench.rubric.reference_source is None:  # A kit has none to lend, so this failure says nothing.
+    if wrong and runner.rubric.reference_source is None:  # A kit has none to lend, so this failure says nothing.
         return [Finding(f"`{name}` is not right, but fix `{wrong[0]}` first.", "a helper is wrong")]
-    inquiry = Inquiry(bench, verdict, failure, verdicts)
-    if not inquiry.parts:  # The function is only imported, so there is no line to look at.
+    diagnosis = Diagnosis(runner, verdict, failure, verdicts)
+    if not diagnosis.parts:  # The function is only imported, so there is no line to look at.
         raised = failure.outcome.raised
         return [Finding(f"`{name}` is not right" + (f": {raised.message}." if raised else "."), "only imported")]
     # Imported here so that checking a right answer does not wait for them.
-    from grader.diagnose.broken_results import explain_error, explain_structure
+    from grader.diagnose.errors import explain_error, explain_structure
     from grader.diagnose.wrong_values import explain_values
 
     # Wrong values overflow, and a syntax tree may be too deep to rewrite.
     with np.errstate(all="ignore"), suppress(RecursionError):
         if failure.outcome.raised:
-            return [explain_error(inquiry, failure.outcome.raised)]
-        return explain_values(inquiry) if failure.values else [explain_structure(inquiry)]
+            return [explain_error(diagnosis, failure.outcome.raised)]
+        return explain_values(diagnosis) if failure.values else [explain_structure(diagnosis)]
     return [Finding(f"`{name}` is not right, and is too deeply nested to say why.")]
 
 

@@ -5,27 +5,27 @@ from functools import partial
 
 import numpy as np
 
-from grader.diagnose.inquiry import Inquiry
-from grader.diagnose.student import StudentFunctions, Unusable
-from grader.judge.bench import Setup
-from grader.judge.gradient import differentiated, slope_along
+from grader.diagnose.diagnosis import Diagnosis
+from grader.diagnose.student_functions import StudentFunctions, Unusable
+from grader.judge.kinds.function.gradient import differentiated, slope_along
+from grader.judge.kinds.function.runner import RunStrategy
 from grader.model.text import listed
 from grader.sandbox.session import Stopped
 from grader.values.compare import close
 from grader.values.wire import WireError
 
 
-def gradient_story(inquiry: Inquiry, names: frozenset[str]) -> str:
+def gradient_note(diagnosis: Diagnosis, names: frozenset[str]) -> str:
     """A sentence on the wrong results in `names`, or nothing where the gradient check has nothing to add."""
-    case = inquiry.trial.case
+    case = diagnosis.failure.case
     if (
         not case.gradients
         or case.layout
-        or any(problem.message or problem.check == "shape" for problem in inquiry.trial.problems)
+        or any(problem.message or problem.check == "shape" for problem in diagnosis.failure.problems)
     ):
         return ""
-    wrong = [leaf.name for leaf in case.leaves if leaf.name in inquiry.wrong & case.gradients.keys()]
-    cost_is_wrong = bool(inquiry.wrong - case.gradients.keys())
+    wrong = [leaf.name for leaf in case.leaves if leaf.name in diagnosis.wrong & case.gradients.keys()]
+    cost_is_wrong = bool(diagnosis.wrong - case.gradients.keys())
     if not wrong:
         return "Your gradients pass the gradient check, so the cost alone is wrong."
     parameters = listed([f"`{name[1:]}`" for name in wrong if name in names])
@@ -34,17 +34,17 @@ def gradient_story(inquiry: Inquiry, names: frozenset[str]) -> str:
     if len(case.leaves) == 1:  # A derivative on its own: the student has written no cost to speak of.
         return "The gradient check measures a different slope."
     has_own_cost = len(case.gradients) < len(case.leaves)
-    others_are_right = all(inquiry.verdicts[name].status == "passed" for name in _cost_functions(inquiry))
+    others_are_right = all(diagnosis.verdicts[name].status == "passed" for name in _cost_functions(diagnosis))
     if not cost_is_wrong and (has_own_cost or others_are_right):
         return f"Your cost is right, but the gradient in {parameters} is not its slope."
-    if _agrees_with_own_cost(inquiry, wrong):
+    if _agrees_with_own_cost(diagnosis, wrong):
         return f"Your gradient in {parameters} is the true slope of your cost, but that cost is wrong: mend it first."
     return ""
 
 
-def _cost_functions(inquiry: Inquiry) -> list[str]:
+def _cost_functions(diagnosis: Diagnosis) -> list[str]:
     """The exercises that the cost is made of, found by watching it being computed."""
-    cost, rubric, used = inquiry.verdict.exercise.cost, inquiry.bench.rubric, []
+    cost, rubric, used = diagnosis.verdict.exercise.cost, diagnosis.runner.rubric, []
 
     class Watcher:
         def __getattr__(self, name: str) -> object:
@@ -52,20 +52,24 @@ def _cost_functions(inquiry: Inquiry) -> list[str]:
             return getattr(rubric.reference, name)
 
     if cost:
-        cost(Watcher(), **inquiry.trial.case.arguments)
+        cost(Watcher(), **diagnosis.failure.case.arguments)
     else:
-        used += rubric.helpers_of(inquiry.verdict.exercise)
+        used += rubric.helpers_of(diagnosis.verdict.exercise)
     return [name for name in used if name in rubric.exercises]
 
 
-def _agrees_with_own_cost(inquiry: Inquiry, names: list[str]) -> bool:
+def _agrees_with_own_cost(diagnosis: Diagnosis, names: list[str]) -> bool:
     """One slope a parameter, along the student's own gradient, tells as much as one an entry."""
-    bench, exercise, case = inquiry.bench, inquiry.verdict.exercise, inquiry.trial.case
+    runner, exercise, case = diagnosis.runner, diagnosis.verdict.exercise, diagnosis.failure.case
     if exercise.cost is None:
         return False
-    student = StudentFunctions(bench, inquiry.verdicts, inquiry.limits, exercise.name)
+    student = StudentFunctions(runner, diagnosis.verdicts, diagnosis.limits, exercise.name)
     with suppress(Stopped, Unusable, WireError, LookupError, TypeError, ValueError), np.errstate(all="ignore"):
-        values = bench.trials(exercise, Setup(feed="own"), [case])[0].values if case.feeds else inquiry.trial.values
+        values = (
+            runner.run_cases(exercise, RunStrategy(feed="own"), [case])[0].values
+            if case.student_arguments
+            else diagnosis.failure.values
+        )
         parameters = dict(differentiated(case.leaves, case.arguments))
         cost = partial(exercise.cost, student)
         for name in names:

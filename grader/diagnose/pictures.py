@@ -6,11 +6,11 @@ from contextlib import suppress
 import numpy as np
 from msgspec.structs import replace
 
-from grader.diagnose.inquiry import EXPERIMENT_SECONDS
-from grader.diagnose.student import StudentFunctions, Unusable
-from grader.judge.bench import Bench
-from grader.judge.verdict import Verdict
-from grader.results import Picture, Series, Table
+from grader.diagnose.diagnosis import EXPERIMENT_SECONDS
+from grader.diagnose.student_functions import StudentFunctions, Unusable
+from grader.judge.kinds.function.runner import CaseRunner
+from grader.judge.kinds.function.verdict import Verdict
+from grader.model.figures import Picture, Series, Table
 from grader.sandbox.session import Stopped
 from grader.values.wire import WireError
 
@@ -19,7 +19,7 @@ FULL_RUN_SECONDS = 120.0
 _UNDRAWABLE = (Unusable, Stopped, WireError, ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
 
-def pictures_of(bench: Bench, verdict: Verdict, verdicts: Mapping[str, Verdict]) -> list[Picture]:
+def pictures_of(runner: CaseRunner, verdict: Verdict, verdicts: Mapping[str, Verdict]) -> list[Picture]:
     """Only for wrong values: a right answer's curve would lie on the reference's, and teach nothing."""
     failure, exercise, pictures = verdict.failure, verdict.exercise, []
     if failure is None or "shape" not in verdict.earned:
@@ -33,21 +33,21 @@ def pictures_of(bench: Bench, verdict: Verdict, verdicts: Mapping[str, Verdict])
         ]
         pictures.append(Picture("Gradient check", "measured slope of the cost", "your gradient", series))
     if exercise.picture:
-        limits = replace(bench.rubric.limits, cpu_seconds=EXPERIMENT_SECONDS)
+        limits = replace(runner.rubric.limits, cpu_seconds=EXPERIMENT_SECONDS)
         with suppress(*_UNDRAWABLE), np.errstate(all="ignore"):
-            student = StudentFunctions(bench, verdicts, limits, exercise.name)
-            pictures.append(exercise.picture(student, bench.rubric.reference))
+            student = StudentFunctions(runner, verdicts, limits, exercise.name)
+            pictures.append(exercise.picture(student, runner.rubric.reference))
     return pictures
 
 
-def full_run(bench: Bench, verdicts: Mapping[str, Verdict]) -> list[Picture | Table]:
+def full_run(runner: CaseRunner, verdicts: Mapping[str, Verdict]) -> list[Picture | Table]:
     """The student's code as handed in, on the assignment's whole data set."""
-    if bench.rubric.full_run is None:
+    if runner.rubric.full_run is None:
         return []
-    limits = replace(bench.rubric.limits, cpu_seconds=FULL_RUN_SECONDS, wall_seconds=10 * FULL_RUN_SECONDS)
+    limits = replace(runner.rubric.limits, cpu_seconds=FULL_RUN_SECONDS, wall_seconds=10 * FULL_RUN_SECONDS)
     try:
         with np.errstate(all="ignore"):
-            return list(bench.rubric.full_run(StudentFunctions(bench, verdicts, limits), bench.rubric.reference))
+            return list(runner.rubric.full_run(StudentFunctions(runner, verdicts, limits), runner.rubric.reference))
     except _UNDRAWABLE as error:
         why = str(error) if isinstance(error, Unusable) else "your code gave no usable result"
         return [Table(f"The full run could not finish: {why}.")]

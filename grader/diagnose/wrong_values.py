@@ -8,43 +8,45 @@ import numpy as np
 from msgspec.structs import replace
 
 from grader.diagnose import causes
-from grader.diagnose.blame import find_blame, with_hint
-from grader.diagnose.gradients import gradient_story
-from grader.diagnose.inquiry import Blame, Inquiry
+from grader.diagnose.diagnosis import Blame, Diagnosis
+from grader.diagnose.gradients import gradient_note
+from grader.diagnose.locate.blame import find_blame, with_hint
+from grader.diagnose.locate.trace import trace_of
 from grader.diagnose.relations import Pair, Relation, is_binary, relate
-from grader.diagnose.trace import trace_of
 from grader.extract.resolve import is_variable
+from grader.model.results import Finding
 from grader.model.text import listed, quoted
-from grader.results import Finding
 from grader.sandbox.session import Stopped
 from grader.values.paths import Leaf
 
 MAX_LINES = 4
 
 
-def explain_values(inquiry: Inquiry) -> list[Finding]:
+def explain_values(diagnosis: Diagnosis) -> list[Finding]:
     """Each round accounts for some of the wrong results, until none is left or nothing more is sure."""
-    trace, wanted = trace_of(inquiry), inquiry.wrong
+    trace, wanted = trace_of(diagnosis), diagnosis.wrong
     findings: dict[str, Finding] = {}
     repeats: dict[str, list[str]] = {}
-    whole = causes.known_mistake(inquiry, wanted)
+    whole = causes.known_mistake(diagnosis, wanted)
     is_all_known, may_edit = bool(whole and whole[1] == wanted), True
     for _ in range(MAX_LINES):
-        blame = find_blame(inquiry, trace, wanted, may_edit)
+        blame = find_blame(diagnosis, trace, wanted, may_edit)
         # One known mistake accounts for it all, so any further line is found in the way that the first was.
         may_edit = not (is_all_known and blame and not blame.hint)
-        known = causes.known_mistake(inquiry, blame.explains if blame else wanted)
+        known = causes.known_mistake(diagnosis, blame.explains if blame else wanted)
         names = blame.explains if blame else known[1] if known else wanted
         if findings and not (blame or known):
             break  # What is left may well follow from a mistake that has been reported.
         if known and known[1] == names:
             cause, kind, message = known[0].name, known[0].name, known[0].hint
         else:
-            cause, kind, message = _describe(inquiry, names, blame)
+            cause, kind, message = _describe(diagnosis, names, blame)
         if blame and any(finding.line == blame.line for finding in findings.values()):
             pass
         elif cause not in findings:
-            message = " ".join(filter(None, [message, gradient_story(inquiry, names), _outer_variable(inquiry, blame)]))
+            message = " ".join(
+                filter(None, [message, gradient_note(diagnosis, names), _outer_variable(diagnosis, blame)])
+            )
             findings[cause] = blame.finding(message, kind) if blame else Finding(message, kind)
         elif blame:
             repeats.setdefault(cause, []).append(str(blame.line))
@@ -56,23 +58,27 @@ def explain_values(inquiry: Inquiry) -> list[Finding]:
     return list(findings.values())
 
 
-def relation_of_variable(inquiry: Inquiry, blame: Blame) -> Relation | None:
-    return relate(blame.variable, [Pair(inquiry.trial.case, blame.actual, blame.expected)]) if blame.variable else None
+def relation_of_variable(diagnosis: Diagnosis, blame: Blame) -> Relation | None:
+    return (
+        relate(blame.variable, [Pair(diagnosis.failure.case, blame.actual, blame.expected)]) if blame.variable else None
+    )
 
 
-def _describe(inquiry: Inquiry, names: frozenset[str], blame: Blame | None) -> tuple[str, str, str]:
+def _describe(diagnosis: Diagnosis, names: frozenset[str], blame: Blame | None) -> tuple[str, str, str]:
     """The cause, the kind and the message: the most telling thing that is known of these wrong results."""
-    leaves = [leaf for leaf in inquiry.trial.case.leaves if leaf.name in names]
+    leaves = [leaf for leaf in diagnosis.failure.case.leaves if leaf.name in names]
     variable, hint = (blame.variable, blame.hint) if blame else ("", "")
-    if stated := [p for p in inquiry.trial.problems if p.message and (p.name in names or p.name not in inquiry.wrong)]:
+    if stated := [
+        p for p in diagnosis.failure.problems if p.message and (p.name in names or p.name not in diagnosis.wrong)
+    ]:
         name, message = stated[0].name, stated[0].message
         return re.sub(r"`\w+`|[\d.]+", "", message), f"{name} fails its check", f"{message} {hint}".strip()
-    first = min(leaves, key=lambda leaf: (leaf.name != variable, *_vagueness(inquiry, leaf)))
-    name, relation = _best_relation(inquiry, first, blame)
+    first = min(leaves, key=lambda leaf: (leaf.name != variable, *_vagueness(diagnosis, leaf)))
+    name, relation = _best_relation(diagnosis, first, blame)
     if relation:
         kind = f"{name} {relation.kind}"
     else:
-        name, kind, hint = variable or name, "", with_hint(inquiry, blame).hint if blame else ""
+        name, kind, hint = variable or name, "", with_hint(diagnosis, blame).hint if blame else ""
         is_array = np.ndim(first.value) > 0
         what = "has the right shape, but not the right value" if is_array else "does not have the right value"
         what = what if name in names else "is the first value that is wrong"
@@ -80,30 +86,30 @@ def _describe(inquiry: Inquiry, names: frozenset[str], blame: Blame | None) -> t
     return relation.kind, kind, relation.about(name, hint) + _others(leaves, name, is_sure=blame is not None)
 
 
-def _best_relation(inquiry: Inquiry, leaf: Leaf, blame: Blame | None) -> tuple[str, Relation | None]:
+def _best_relation(diagnosis: Diagnosis, leaf: Leaf, blame: Blame | None) -> tuple[str, Relation | None]:
     """A result's relation holds on every public case, so it comes first, unless the blamed value is another."""
-    relation = _relation_of_result(inquiry, leaf)
+    relation = _relation_of_result(diagnosis, leaf)
     is_enough = relation and (relation.kind.startswith("is m times") or (blame and blame.variable == leaf.name))
-    if blame and not is_enough and (inner := relation_of_variable(inquiry, blame)):
+    if blame and not is_enough and (inner := relation_of_variable(diagnosis, blame)):
         return blame.variable, inner
-    if relation is None or (relation.kind == "has the wrong shape" and np.ndim(inquiry.trial.values[leaf.name])):
+    if relation is None or (relation.kind == "has the wrong shape" and np.ndim(diagnosis.failure.values[leaf.name])):
         with suppress(Stopped):
-            relation = causes.miscounted(inquiry, leaf) or causes.ignored_argument(inquiry, leaf) or relation
+            relation = causes.miscounted(diagnosis, leaf) or causes.ignored_argument(diagnosis, leaf) or relation
     return leaf.name, relation
 
 
-def _vagueness(inquiry: Inquiry, leaf: Leaf) -> tuple[bool, bool, bool]:
+def _vagueness(diagnosis: Diagnosis, leaf: Leaf) -> tuple[bool, bool, bool]:
     """A wrong shape says most about the cause. Decisions and histories come from other results, and say least."""
-    has_right_shape = np.shape(inquiry.trial.values[leaf.name]) == np.shape(leaf.value)
+    has_right_shape = np.shape(diagnosis.failure.values[leaf.name]) == np.shape(leaf.value)
     is_derived = isinstance(leaf.value, list) or is_binary(leaf.value)
-    return has_right_shape, is_derived, _relation_of_result(inquiry, leaf) is None
+    return has_right_shape, is_derived, _relation_of_result(diagnosis, leaf) is None
 
 
-def _relation_of_result(inquiry: Inquiry, leaf: Leaf) -> Relation | None:
-    trial, name = inquiry.trial, leaf.name
-    trials = [trial, *(other for other in inquiry.verdict.trials if other is not trial and name in other.values)]
-    pairs = [Pair(t.case, t.values[name], own.value) for t in trials for own in t.case.leaves if own.name == name]
-    return causes.swapped(name, trials) or relate(name, pairs)
+def _relation_of_result(diagnosis: Diagnosis, leaf: Leaf) -> Relation | None:
+    result, name = diagnosis.failure, leaf.name
+    results = [result, *(other for other in diagnosis.verdict.results if other is not result and name in other.values)]
+    pairs = [Pair(t.case, t.values[name], own.value) for t in results for own in t.case.leaves if own.name == name]
+    return causes.swapped(name, results) or relate(name, pairs)
 
 
 def _others(leaves: list[Leaf], named: str, is_sure: bool) -> str:
@@ -113,12 +119,12 @@ def _others(leaves: list[Leaf], named: str, is_sure: bool) -> str:
     return f" The same mistake spoils {listed(others)}." if is_sure else f" Also wrong: {listed(others)}."
 
 
-def _outer_variable(inquiry: Inquiry, blame: Blame | None) -> str:
+def _outer_variable(diagnosis: Diagnosis, blame: Blame | None) -> str:
     """The blamed line may read one of the notebook's variables where it should have read an argument."""
     if blame is None:
         return ""
     statement = blame.part.statement
     on_line = {node.id for node in statement.nodes if isinstance(node, ast.Name) and node.lineno == blame.line}
-    outer = {name for part in inquiry.parts if is_variable(part.statement) for name in part.statement.names}
+    outer = {name for part in diagnosis.parts if is_variable(part.statement) for name in part.statement.names}
     read = sorted(on_line & outer & statement.reads[1])
     return f"Note that `{read[0]}` here is a variable from elsewhere in your file, not an argument." if read else ""

@@ -8,11 +8,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from grader.errors import Unreadable
+from grader.model.errors import Unreadable
+from grader.model.files import may_hold_code
 from grader.model.text import printable
 
 MAX_CODE = 2 * 2**20
-CODE_SUFFIXES = (".ipynb", ".py")
 _ASK = "Hand in the notebook (.ipynb) or the .py file."
 _OTHER_KINDS = {
     r"%PDF-": "a PDF",
@@ -32,11 +32,6 @@ class Cell(Struct, frozen=True, eq=False, dict=True):
     @cached_property
     def lines(self) -> list[str]:
         return self.text.split("\n")
-
-
-def may_hold_code(name: str) -> bool:
-    """Browsers and mail programs add .txt or .json to a notebook's name."""
-    return name.lower().removesuffix(".txt").removesuffix(".json").endswith(CODE_SUFFIXES)
 
 
 def read_cells(file: str, content: bytes) -> list[Cell]:

@@ -7,10 +7,11 @@ from functools import cached_property
 from itertools import islice
 from pathlib import PurePosixPath
 
-from grader.errors import Unreadable
-from grader.extract.cells import Cell, may_hold_code, read_cells
+from grader.extract.cells import Cell, read_cells
 from grader.extract.paths import ModulePath, ModulePaths, is_installed
 from grader.extract.script import Script
+from grader.model.errors import Unreadable
+from grader.model.files import may_hold_code
 
 _WRITES = r"""(?:-\S+ +)?["']?([^\s"']+\.py)"""
 _WRITES_FILE = re.compile(rf"\s*%%(?:writefile|file) +{_WRITES}")

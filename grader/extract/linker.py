@@ -17,7 +17,7 @@ from grader.extract.parse import Broken
 from grader.extract.resolve import is_variable
 from grader.extract.script import STAR, Definition, Import, Script, Statement
 from grader.extract.stubs import without_blanks
-from grader.sandbox.runner import MAIN
+from grader.model.code import MAIN
 
 # Builtins that `from numpy import *` or `from math import *` replaces.
 _SHADOWED = {"abs", "all", "any", "divmod", "max", "min", "pow", "round", "sum"}
@@ -32,7 +32,7 @@ class Part(Struct, eq=False):
     statement: Statement
     given: bool = False
     needs: list["Part"] = []
-    early_needs: list["Part"] = []  # The same, without globals that later cells rebind.
+    needs_at_definition: list["Part"] = []  # The same, without globals that later cells rebind.
     code: CodeType | None = None
     broken: Broken | None = None
 
@@ -135,7 +135,9 @@ class Linker:
             part.needs += (found := self._supplying(script, name, before or last if name in now else last))
             is_given = name == "np" or hasattr(builtins, name) or name in self.namespaces.provided.given.bindings
             is_rebound = name not in now and last and last is not before and is_variable(last) and not last.adds
-            part.early_needs += self._supplying(script, name, before) if is_rebound and (before or is_given) else found
+            part.needs_at_definition += (
+                self._supplying(script, name, before) if is_rebound and (before or is_given) else found
+            )
         for node, alias in imports_in(statement):
             self._link_import(part, node, alias)
 
@@ -186,7 +188,7 @@ def _is_blank_copy(statement: Statement, answer: Statement) -> bool:
 
 def _add_needs(part: Part, found: list[Part]) -> None:
     part.needs += found
-    part.early_needs += found
+    part.needs_at_definition += found
 
 
 def _may_hold_module(statement: Statement) -> bool:

@@ -14,7 +14,7 @@ from grader.extract.resolve import Resolver, is_variable
 from grader.extract.script import STAR, Definition, Script, Statement
 from grader.extract.stars import Stars
 from grader.extract.stubs import is_blank
-from grader.sandbox.messages import Signature
+from grader.model.code import Signature
 
 _MAX_HOPS = 64  # Imports followed in search of one definition.
 

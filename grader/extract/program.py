@@ -20,8 +20,10 @@ from grader.extract.namespaces import Namespaces
 from grader.extract.parse import UNPARSABLE, Broken
 from grader.extract.resolve import accepts, is_variable
 from grader.extract.script import Function, Import, Script, Statement
-from grader.sandbox.comforts import FOR_SHOW
-from grader.sandbox.messages import CELL_PREFIX, Limits, Open, Signature, Step
+from grader.model.code import CELL_PREFIX, Signature
+from grader.model.limits import Limits
+from grader.sandbox.child.notebook_shims import DISPLAY_PACKAGES
+from grader.sandbox.messages import Open, Step
 
 __all__ = ["Part", "Program", "Provided"]
 
@@ -54,26 +56,30 @@ class Program:
     def opening(self, limits: Limits) -> Open:
         steps = [Step(part.module, marshal.dumps(part.code), self._answerable_for(part)) for part in self.parts]
         imports = [name for name in sorted(self.imports) if _NEVER_PRELOADED.isdisjoint(name.split("."))]
-        for_show = sorted(FOR_SHOW & {name.partition(".")[0] for name in imports})
-        return Open(steps, imports, limits, [package for package in for_show if not self._has_fallback(package)])
+        displays = sorted(DISPLAY_PACKAGES & {name.partition(".")[0] for name in imports})
+        return Open(steps, imports, limits, [package for package in displays if not self._has_fallback(package)])
 
-    def needed(self, names: Collection[str], without: Collection[str] = (), early: bool = False) -> set[Part]:
+    def needed(
+        self, names: Collection[str], without: Collection[str] = (), globals_at_definition: bool = False
+    ) -> set[Part]:
         """The parts that calling `names` takes, were the exercises in `without` supplied some other way."""
         skipped = {self.definitions[name] for name in without}
         found, waiting = set[Part](), [part for name in names for part in self.roots[name]]
         for part in waiting:
             if part not in found and part not in skipped:
                 found.add(part)
-                waiting += part.early_needs if early else part.needs
+                waiting += part.needs_at_definition if globals_at_definition else part.needs
         return found
 
-    def own_parts(self, name: str, early: bool = False) -> set[Part]:
+    def own_parts(self, name: str, globals_at_definition: bool = False) -> set[Part]:
         """One exercise's function with the helpers and constants that it needs, less the other exercises."""
-        return self.needed([name], [other for other in self.graded if other != name], early)
+        return self.needed([name], [other for other in self.graded if other != name], globals_at_definition)
 
-    def steps(self, names: Collection[str], without: Collection[str] = (), early: bool = False) -> list[int]:
+    def steps(
+        self, names: Collection[str], without: Collection[str] = (), globals_at_definition: bool = False
+    ) -> list[int]:
         """An exercise in `without` is still defined, for its signature, but nothing that it needs is loaded."""
-        needed = self.needed(names, without, early) | {self.definitions[name] for name in without}
+        needed = self.needed(names, without, globals_at_definition) | {self.definitions[name] for name in without}
         return [index for index, part in enumerate(self.parts) if part in needed]
 
     def lookalike(self, name: str) -> Statement | None:
@@ -118,7 +124,7 @@ class Program:
             part.code = self.compile(statement.cell, node)
         except UNPARSABLE as error:
             part.broken = Broken.by(error, statement.names[0], statement.span[0], statement.span[-1])
-            part.needs, part.early_needs = [], []
+            part.needs, part.needs_at_definition = [], []
 
     def _answerable_for(self, part: Part) -> list[str]:
         """If an import of the student's own module fails, the cause is in that module."""

@@ -13,8 +13,7 @@ from grader.extract.data import WITHOUT_DATA, Data, defines_function, is_variabl
 from grader.extract.parse import Broken
 from grader.extract.script import Function, Import, Script, Statement, names_in
 from grader.extract.stubs import without_blanks
-from grader.sandbox.comforts import OR_NONE
-from grader.sandbox.messages import Signature
+from grader.model.code import OR_NONE, Signature
 
 __all__ = ["Resolver", "accepts", "is_variable"]
 

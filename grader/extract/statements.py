@@ -19,7 +19,7 @@ from msgspec.structs import replace
 from grader.extract.cells import Cell
 from grader.extract.magics import RunFile, file_run_by
 from grader.extract.parse import UNPARSABLE, Broken, parse
-from grader.memo import Memo
+from grader.model.sized_cache import SizedCache
 
 STAR = "*"
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -99,7 +99,7 @@ class Statement(Struct, frozen=True, eq=False, dict=True):
         return set(re.findall(r"\w+" if "getattr" in self.text else r"\.\s*([^\W\d]\w*)", self.text))
 
 
-_KNOWN_CELLS = Memo[list[Statement]](2**18)
+_KNOWN_CELLS = SizedCache[list[Statement]](2**18)
 
 
 def statements_in(cell: Cell) -> list[Statement]:

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from grader.errors import Refusal
 from grader.gradebook.lateness import Timing, timing
-from grader.gradebook.policy import MARKS_FILE, Exceptions, Policy, Terms
+from grader.gradebook.policy import MARKS_FILE, DuePolicy, Policy, StudentAdjustments
 from grader.gradebook.tables import find_tables
-from grader.report.text import some
-from grader.results import Lateness, Override, Result, Status, Verdict
+from grader.model.errors import UserError
+from grader.model.results import JudgedStatus, Lateness, Override, Result, Status
+from grader.model.text import some
 
 _DRAFT = "Moodle's worksheet has it as a draft. Accept it or, if it has since been submitted, give a newer --roster."
 
@@ -22,8 +22,8 @@ def adjust(
     members = {(p.name, *p.ids, r.assignment) for r in results if r.team for p in r.team.members}
     adjusted, untimed = [], []
     for number, result in enumerate(results):
-        terms, before = policy.terms.get(result.assignment or "", Terms()), earlier[number]
-        place, own = tables.get(number, ("", Exceptions()))
+        terms, before = policy.terms.get(result.assignment or "", DuePolicy()), earlier[number]
+        place, own = tables.get(number, ("", StudentAdjustments()))
         late = timing(result, terms, own, policy)
         result = replace(result, comment=own.comment, override=None)
         result = _with_lateness(result, late, terms, policy)
@@ -61,13 +61,13 @@ def as_judged(result: Result) -> Result:
 
 
 def _with_status(result: Result, status: Status, message: str | None) -> Result:
-    judged = result.judged or Verdict(result.status, result.message)
+    judged = result.judged or JudgedStatus(result.status, result.message)
     return replace(
         result, status=status, message=message, judged=judged, score=None if status == "held" else result.score
     )
 
 
-def _with_lateness(result: Result, late: Timing, terms: Terms, policy: Policy) -> Result:
+def _with_lateness(result: Result, late: Timing, terms: DuePolicy, policy: Policy) -> Result:
     automatic = result.automatic_score
     percent = (
         min(terms.late_penalty + late.days * terms.late_penalty_per_day, terms.max_late_penalty) if late.days else 0
@@ -83,7 +83,7 @@ def _with_lateness(result: Result, late: Timing, terms: Terms, policy: Policy) -
     )
 
 
-def _with_holds(result: Result, doubt: str, own: Exceptions, before: Result | None) -> Result:
+def _with_holds(result: Result, doubt: str, own: StudentAdjustments, before: Result | None) -> Result:
     """`accept` takes the automatic mark of the submission that it was written for. It cannot say how late that is."""
     accepted = None
     if own.accept:
@@ -110,7 +110,9 @@ def is_accepted(result: Result) -> bool:
     return result.accepted is not None and result.digest.startswith(result.accepted)
 
 
-def _with_override(result: Result, own: Exceptions, place: str, before: Result | None, points: float | None) -> Result:
+def _with_override(
+    result: Result, own: StudentAdjustments, place: str, before: Result | None, points: float | None
+) -> Result:
     assert own.score is not None
     most = (result.max_score if result.exercises else None) or points or result.max_score
     if not most:
@@ -118,7 +120,7 @@ def _with_override(result: Result, own: Exceptions, place: str, before: Result |
         return replace(result, warnings=[*result.warnings, unknown])
     out_of = own.out_of or _written_out_of(own.score, place, before, points or most)
     if own.score > out_of:
-        raise Refusal(f"{place}: the score {own.score:g} is more than the {out_of:g} there are.")
+        raise UserError(f"{place}: the score {own.score:g} is more than the {out_of:g} there are.")
     # A new override was written with the last reports in view, so it is about the submission that they show.
     digest = (before or result).digest
     if before and before.override and (before.override.score, before.override.reason) == (own.score, own.reason):
@@ -143,7 +145,7 @@ def _written_out_of(score: float, place: str, before: Result | None, points: flo
         return before.override.out_of or before.max_score or points
     shown = (before.max_score if before else None) or points
     if shown != points and score <= shown:
-        raise Refusal(
+        raise UserError(
             f"{place}: the points have changed from {shown:g} to {points:g}. "
             "Add `out_of` to say which of them this score is out of."
         )

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from grader.gradebook.merge import key
-from grader.report.text import points
-from grader.results import Change, Result
+from grader.model.results import Change, Result
+from grader.model.text import points
 
 
 def predecessors(earlier: Sequence[Result], results: Sequence[Result]) -> list[Result | None]:

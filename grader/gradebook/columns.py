@@ -2,9 +2,9 @@
 
 import re
 
-from grader.errors import Refusal
 from grader.gradebook.names import squashed, words
 from grader.gradebook.roster import CANVAS_STUDENT_COLUMNS, Roster, points_row
+from grader.model.errors import UserError
 
 _POINTS = re.compile(r"'?(\d{1,3}(?:[ ,.']\d{3})+(?=[.,])|\d+)(?:([.,])(\d{1,2}|\d{4,}|\d+E\+\d\d))?")
 # What each LMS adds to an assignment's title. Blackboard makes a new column for a heading with no id.
@@ -28,18 +28,18 @@ def find_column(book: Roster, names: list[str], chosen: str | None) -> int:
         return found[0]
     name = chosen or names[0]
     if found:
-        raise Refusal(f"{name!r} could be {' or '.join(repr(headings[c]) for c in found)}. Name one with --column.")
+        raise UserError(f"{name!r} could be {' or '.join(repr(headings[c]) for c in found)}. Name one with --column.")
     if not titles:
-        raise Refusal(f"{book.sheet.path} has no column that takes grades. Download it again with the assignment's.")
+        raise UserError(f"{book.sheet.path} has no column that takes grades. Download it again with the assignment's.")
     listed = ", ".join(repr(headings[column]) for column in titles)
-    raise Refusal(f"{book.sheet.path} has no column for {name!r}. Name one with --column: {listed}.")
+    raise UserError(f"{book.sheet.path} has no column for {name!r}. Name one with --column: {listed}.")
 
 
 def points_of(book: Roster, row: int, column: int) -> float:
     """1,000 and 1.000 are refused: either could be one or a thousand."""
     sheet = book.sheet
     if book.lms == "moodle" and sheet.columns(["scale"]):
-        raise Refusal(f"{sheet.path} is graded on a scale, where Moodle skips numbers. Set the assignment to points.")
+        raise UserError(f"{sheet.path} is graded on a scale, where Moodle skips numbers. Set the assignment to points.")
     row, text = points_text(book, row, column)
     number = _POINTS.fullmatch(text)
     if number and (points := float(re.sub(r"\D", "", number[1]) + "." + (number[3] or "0"))):

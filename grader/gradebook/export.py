@@ -7,18 +7,18 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from grader.errors import Refusal
 from grader.gradebook.adjust import is_accepted
 from grader.gradebook.columns import find_column, points_of
-from grader.gradebook.directory import Directory
 from grader.gradebook.names import squashed
 from grader.gradebook.people import LIST_MEMBERS, is_unlisted_group, stand_in
+from grader.gradebook.person_index import PersonIndex
 from grader.gradebook.policy import MARKS_FILE
 from grader.gradebook.roster import Roster, points_row
 from grader.gradebook.uploads import upload
 from grader.gradebook.worksheet import Worksheet
-from grader.report.text import some
-from grader.results import Result
+from grader.model.errors import UserError
+from grader.model.results import Result
+from grader.model.text import some
 
 _DOWNLOADS = {
     "canvas": "a Canvas gradebook: it needs the column ID and the row Points Possible",
@@ -51,12 +51,12 @@ def fill(
 ) -> Filled:
     sheet = book.sheet
     if book.lms != lms or (lms == "canvas" and points_row(sheet) is None):
-        raise Refusal(f"{sheet.path} is not {_DOWNLOADS[lms]}.")
+        raise UserError(f"{sheet.path} is not {_DOWNLOADS[lms]}.")
     title = next((result.title for result in results if result.title and result.assignment == assignment), "")
     column = find_column(book, [assignment, title], heading)
     by_row, left = _by_row(book, results)
     if not any(r.status != "missing" for own in by_row.values() for r in own) and (left or not by_row):
-        raise Refusal(f"Nobody in {sheet.path} matches a submission for {assignment}. {_why_nobody(book, results)}")
+        raise UserError(f"Nobody in {sheet.path} matches a submission for {assignment}. {_why_nobody(book, results)}")
     worksheet = Worksheet(sheet) if lms == "moodle" else None
     marks: dict[int, Result] = {}
     for row, person in book.people.items():
@@ -70,7 +70,7 @@ def fill(
                 left[f"Any other members of what seems to be a group. {LIST_MEMBERS}"].append(marks[row].student)
     if not marks:
         reasons = " ".join(f"{reason}: {some(people)}." for reason, people in left.items())
-        raise Refusal(f"There is no mark to export. {reasons}")
+        raise UserError(f"There is no mark to export. {reasons}")
     if lms == "canvas" and canvas_late_policy is None:
         _refuse_two_penalties(list(marks.values()))
     grades = {row: _scaled(result, out_of or points_of(book, row, column)) for row, result in marks.items()}
@@ -79,17 +79,17 @@ def fill(
 
 
 def _by_row(book: Roster, results: Sequence[Result]) -> tuple[dict[int, list[Result]], Left]:
-    directory = Directory(book.people)
+    index = PersonIndex(book.people)
     by_row: dict[int, list[Result]] = defaultdict(list)
     left: Left = defaultdict(list)
     for result in results:
         if result.status == "missing" and not result.override:
             continue
         team = result.team
-        rows = [] if team and team.source == "marks" else directory.team_of(result)
+        rows = [] if team and team.source == "marks" else index.team_of(result)
         authors = [stand_in(member, result.assignment) for member in team.members] if team else [result]
         for author in [] if rows else authors:
-            if (row := directory.author_of(author, same_assignment=author.status != "missing")) is not None:
+            if (row := index.author_of(author, same_assignment=author.status != "missing")) is not None:
                 rows.append(row)
             elif result.assignment:
                 left[_UNMATCHED].append(author.who if team else author.student)
@@ -125,7 +125,7 @@ def _why_nobody(book: Roster, results: Sequence[Result]) -> str:
 
 def _refuse_two_penalties(marks: list[Result]) -> None:
     if late := [result.who for result in marks if result.lateness and result.lateness.penalty and not result.override]:
-        raise Refusal(
+        raise UserError(
             f"The marks of {some(late)} have a late penalty, and Canvas's own Late Policy would add another. "
             f"Choose one at the top of {MARKS_FILE}, and run again: canvas_late_policy = false if that policy is off, "
             "or canvas_late_policy = true to leave the penalties to Canvas."

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
-from grader.gradebook.policy import MARKS_FILE, Exceptions, Policy, Terms
-from grader.results import LmsStatus, Result
+from grader.gradebook.policy import MARKS_FILE, DuePolicy, Policy, StudentAdjustments
+from grader.model.results import LmsStatus, Result
 
 DAY = 24 * 60  # In minutes. Two people's clocks differ by less.
 _NAME_THE_ZONE = f"Set `lms_timezone` in {MARKS_FILE} to the zone of the download's times"
@@ -21,7 +21,7 @@ class Timing(Struct, frozen=True):
     doubt: str = ""  # Why the days cannot be told, and what settles it.
 
 
-def timing(result: Result, terms: Terms, own: Exceptions, policy: Policy) -> Timing:
+def timing(result: Result, terms: DuePolicy, own: StudentAdjustments, policy: Policy) -> Timing:
     said, due = result.lms_status, own.due or terms.due
     zone = policy.lms_zone or policy.zone or (due.tzinfo if due else UTC)
     if said and said.extension and not own.due and (own.submitted or policy.lms_zone):
@@ -42,7 +42,7 @@ def timing(result: Result, terms: Terms, own: Exceptions, policy: Policy) -> Tim
     return _by_clock(clock, due, own)
 
 
-def _by_clock(submitted: datetime, due: datetime, own: Exceptions) -> Timing:
+def _by_clock(submitted: datetime, due: datetime, own: StudentAdjustments) -> Timing:
     times = f"Handed in {_clock(submitted, due)}; due {_clock(due, due)}{', by extension' if own.due else ''}."
     if days := _days(_minutes(submitted, due)):
         return Timing(days, f"{_days_late(days)} {times}")
@@ -50,7 +50,7 @@ def _by_clock(submitted: datetime, due: datetime, own: Exceptions) -> Timing:
 
 
 def _by_moodle(
-    said: LmsStatus, clock: datetime | None, terms: Terms, own: Exceptions, *, is_zone_known: bool
+    said: LmsStatus, clock: datetime | None, terms: DuePolicy, own: StudentAdjustments, *, is_zone_known: bool
 ) -> Timing:
     """Its status allows for extensions and overrides, and its times are in the zone of whoever downloaded them."""
     due, minutes = own.due or terms.due, said.minutes_late or 0
@@ -76,7 +76,7 @@ def _by_moodle(
     return by_status if said.extension else replace(by_status, warning=warning)
 
 
-def _only_marked_late(result: Result, terms: Terms, own: Exceptions) -> Timing:
+def _only_marked_late(result: Result, terms: DuePolicy, own: StudentAdjustments) -> Timing:
     """The days to charge are the fewest that it could be."""
     if not result.marked_late:
         return Timing()

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from grader.errors import Refusal
-from grader.report.text import some
-from grader.results import Result
+from grader.model.errors import UserError
+from grader.model.results import Result
+from grader.model.text import some
 
 Key = tuple[str, str | None]
 _LASTING_IDS = ("canvas", "blackboard", "brightspace")  # The id stays when a student's name changes.
@@ -91,7 +91,7 @@ def merge(earlier: Sequence[Result], fresh: Sequence[Result], is_one_person: Cal
         merged[key(new)] = _counting(merged[key(new)], new) if key(new) in merged else new
     if unsure:
         old, new = unsure[0]
-        raise Refusal(
+        raise UserError(
             f"These reports already have other work under the name of {some([repr(r.student) for _, r in unsure])}: "
             f"{new.origin!r} would replace {old.origin or old.source!r}. If it is the same student's, add --replace. "
             "If not, grade both folders in one command, or use another --out."

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from grader.errors import Refusal
-from grader.gradebook.directory import Directory, name_as_handed_in
 from grader.gradebook.merge import assignments_in, key
 from grader.gradebook.names import share_a_word
+from grader.gradebook.person_index import PersonIndex, name_as_handed_in
 from grader.gradebook.policy import MARKS_FILE, Policy
 from grader.gradebook.tables import find_tables
-from grader.report.text import some
-from grader.results import Person, Result, Team
+from grader.model.errors import UserError
+from grader.model.results import Person, Result, Team
+from grader.model.text import some
 
 LIST_MEMBERS = f'To say whose it is, put members = ["ID", ...] in its table in {MARKS_FILE}.'
 
@@ -20,9 +20,9 @@ LIST_MEMBERS = f'To say whose it is, put members = ["ID", ...] in its table in {
 def with_listed_teams(results: Sequence[Result], roster: Sequence[Person], policy: Policy) -> list[Result]:
     """The teams whose `members` are listed in marks.toml."""
     listed = [replace(r, team=None) if r.team and r.team.source == "marks" else r for r in results]
-    directory = Directory(dict(enumerate(roster)))
+    index = PersonIndex(dict(enumerate(roster)))
     for number, (place, own) in find_tables(listed, policy, lambda own: bool(own.members))[0].items():
-        members = [_member(str(member), directory, place) for member in own.members]
+        members = [_member(str(member), index, place) for member in own.members]
         listed[number] = as_team(listed[number], Team(members, "marks"))
     return listed
 
@@ -35,16 +35,16 @@ def with_roster(results: Sequence[Result], roster: Sequence[Person]) -> tuple[li
     """The results with names, and one for each person who handed in nothing of their own. Also, notes."""
     if not roster:
         return list(results), []
-    directory = Directory(dict(enumerate(roster)))
+    index = PersonIndex(dict(enumerate(roster)))
     listed = {(person.name, *person.ids) for person in roster}
     named, strangers = [], []
     work: dict[tuple[int, str | None], list[Result]] = defaultdict(list)
     for result in results:
         if not result.lms_id and (result.name, *result.ids) in listed:
             result = replace(result, name="", ids=[])  # An earlier match is no evidence for itself.
-        if not result.team and (members := directory.team_of(result)):
+        if not result.team and (members := index.team_of(result)):
             result = as_team(result, Team([roster[number] for number in members], "roster"))
-        if not result.team and (number := directory.author_of(result, same_assignment=False)) is not None:
+        if not result.team and (number := index.author_of(result, same_assignment=False)) is not None:
             result = replace(result, name=roster[number].name or result.name, ids=roster[number].ids)
             work[number, result.assignment].append(result)
         elif not result.team:
@@ -76,12 +76,12 @@ def is_unlisted_group(result: Result, uploader: str) -> bool:
     return result.lms == "canvas" and not result.team and not share_a_word(name_as_handed_in(result), uploader)
 
 
-def _member(name: str, directory: Directory, place: str) -> Person:
-    if not directory.people:
+def _member(name: str, index: PersonIndex, place: str) -> Person:
+    if not index.people:
         return Person(name)  # The export looks for it in the gradebook.
-    if len(found := directory.called(name)) != 1:
-        raise Refusal(f"{place}: the member {name!r} fits {len(found)} people on the roster. Write their id.")
-    return directory.people[min(found)]
+    if len(found := index.called(name)) != 1:
+        raise UserError(f"{place}: the member {name!r} fits {len(found)} people on the roster. Write their id.")
+    return index.people[min(found)]
 
 
 def _notes(strangers: list[str], work: list[list[Result]]) -> list[str]:

@@ -13,15 +13,15 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from grader.errors import Refusal
 from grader.gradebook.sheet import read_text
+from grader.model.errors import UserError
 
 MARKS_FILE = "marks.toml"
 FORMAT = 1
 Percent = Annotated[float, Meta(ge=0, le=100)]
 
 
-class Exceptions(Struct, frozen=True, forbid_unknown_fields=True):
+class StudentAdjustments(Struct, frozen=True, forbid_unknown_fields=True):
     """One student's, for one assignment."""
 
     due: Any = None
@@ -35,7 +35,7 @@ class Exceptions(Struct, frozen=True, forbid_unknown_fields=True):
     members: list[str | int] = []
 
 
-class Terms(Struct, frozen=True, forbid_unknown_fields=True):
+class DuePolicy(Struct, frozen=True, forbid_unknown_fields=True):
     """One assignment's. Penalties are percentages of its points."""
 
     due: Any = None
@@ -61,13 +61,13 @@ class Policy(Struct, frozen=True):
     zone: tzinfo | None = None
     lms_zone: tzinfo | None = None
     canvas_late_policy: bool | None = None
-    terms: dict[str, Terms] = {}
+    terms: dict[str, DuePolicy] = {}
 
     def place(self, assignment: str, student: str | None = None) -> str:
         return f"{self.path}, [{assignment}{'' if student is None else f'.students.{student!r}'}]"
 
 
-Table = TypeVar("Table", Terms, Exceptions)
+Table = TypeVar("Table", DuePolicy, StudentAdjustments)
 
 
 def refuse_other_marks_file(course: Path) -> None:
@@ -77,7 +77,7 @@ def refuse_other_marks_file(course: Path) -> None:
     own = (course / MARKS_FILE).resolve()
     for path in (folder / MARKS_FILE for folder in folders):
         if os.path.isfile(path) and path.resolve() != own:  # noqa: PTH113  # Path's raises if it may not look.
-            raise Refusal(
+            raise UserError(
                 f"{path} would have no effect: only the {MARKS_FILE} at the top of the course counts, and the course "
                 f"in use is {course}. Move it to your own course, or name that with --course."
             )
@@ -90,18 +90,18 @@ def read_policy(course: Path, assignments: Collection[str]) -> Policy:
     try:
         document = tomllib.loads(unicodedata.normalize("NFC", read_text(path)[0]))
         if document.get("format", FORMAT) != FORMAT:
-            raise Refusal(f"{path} has format {document['format']!r}, and this grader reads {FORMAT}. Upgrade it.")
+            raise UserError(f"{path} has format {document['format']!r}, and this grader reads {FORMAT}. Upgrade it.")
         tables = {key: value for key, value in document.items() if isinstance(value, dict | list)}
         settings = msgspec.convert({key: document[key] for key in document.keys() - tables.keys()}, _Settings)
     except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
-        raise Refusal(f"{path}: {error}") from None
+        raise UserError(f"{path}: {error}") from None
     zones = _zone(settings.timezone, path), _zone(settings.lms_timezone, path)
     policy = Policy(path, *zones, settings.canvas_late_policy)
     for name, table in tables.items():
         if name not in assignments:
-            raise Refusal(f"{policy.place(name)}: there is no such assignment. There are: {', '.join(assignments)}.")
-        terms = _convert(table, Terms, policy.place(name), policy.zone)
-        students = {key: _exceptions(own, policy.place(name, key), policy.zone) for key, own in terms.students.items()}
+            raise UserError(f"{policy.place(name)}: there is no such assignment. There are: {', '.join(assignments)}.")
+        terms = _convert(table, DuePolicy, policy.place(name), policy.zone)
+        students = {key: _adjustments(own, policy.place(name, key), policy.zone) for key, own in terms.students.items()}
         policy.terms[name] = replace(terms, students=students)
     return policy
 
@@ -110,18 +110,18 @@ def _zone(name: str, path: Path) -> tzinfo | None:
     try:
         return ZoneInfo(name) if name else None
     except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise Refusal(f'{path}: the timezone {name!r} is not known. Name one like "Europe/Paris".') from None
+        raise UserError(f'{path}: the timezone {name!r} is not known. Name one like "Europe/Paris".') from None
 
 
-def _exceptions(table: object, place: str, zone: tzinfo | None) -> Exceptions:
-    exceptions = _convert(table, Exceptions, place, zone)
-    if (exceptions.score is None) == bool(exceptions.reason.strip()):
-        raise Refusal(f"{place}: an override needs both a `score` and a `reason`.")
-    if exceptions.accept and exceptions.score is not None:
-        raise Refusal(f"{place}: `accept` takes the automatic mark, and `score` sets another. Keep one of them.")
-    if exceptions.out_of and exceptions.score is None:
-        raise Refusal(f"{place}: `out_of` needs a `score`.")
-    return exceptions
+def _adjustments(table: object, place: str, zone: tzinfo | None) -> StudentAdjustments:
+    adjustments = _convert(table, StudentAdjustments, place, zone)
+    if (adjustments.score is None) == bool(adjustments.reason.strip()):
+        raise UserError(f"{place}: an override needs both a `score` and a `reason`.")
+    if adjustments.accept and adjustments.score is not None:
+        raise UserError(f"{place}: `accept` takes the automatic mark, and `score` sets another. Keep one of them.")
+    if adjustments.out_of and adjustments.score is None:
+        raise UserError(f"{place}: `out_of` needs a `score`.")
+    return adjustments
 
 
 def _convert(table: object, kind: type[Table], place: str, zone: tzinfo | None) -> Table:
@@ -129,7 +129,7 @@ def _convert(table: object, kind: type[Table], place: str, zone: tzinfo | None) 
         converted = msgspec.convert(table, kind)
     except msgspec.ValidationError as error:
         known = f" It takes: {', '.join(kind.__struct_fields__)}." if "unknown field" in str(error) else ""
-        raise Refusal(f"{place}: {str(error).replace('$.', '')}.{known}") from None
+        raise UserError(f"{place}: {str(error).replace('$.', '')}.{known}") from None
     times = {key: value for key in ("due", "submitted") if (value := getattr(converted, key, None)) is not None}
     return replace(converted, **{key: _moment(value, f"{place}: `{key}`", zone) for key, value in times.items()})
 
@@ -140,7 +140,7 @@ def _moment(value: object, place: str, zone: tzinfo | None) -> datetime:
         text = str(value) if isinstance(value, str | date) else ""
         moment = datetime.fromisoformat(text) if text[10:] else datetime.combine(date.fromisoformat(text), time(23, 59))
     except ValueError:
-        raise Refusal(f"{place} is {str(value)!r}, which is not a time. Write it like 2027-01-15 23:59:00.") from None
+        raise UserError(f"{place} is {str(value)!r}, which is not a time. Write it like 2027-01-15 23:59:00.") from None
     if not (moment.tzinfo or zone):
-        raise Refusal(f'{place} has no time zone. Start the file with a line like timezone = "Europe/Paris".')
+        raise UserError(f'{place} has no time zone. Start the file with a line like timezone = "Europe/Paris".')
     return moment.replace(tzinfo=moment.tzinfo or zone)

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from grader.errors import Refusal
 from grader.gradebook.names import squashed
 from grader.gradebook.sheet import Sheet, read_sheet
-from grader.report.text import some
-from grader.results import Person
+from grader.model.errors import UserError
+from grader.model.results import Person
+from grader.model.text import some
 
 _NAME = ["fullname", "name", "studentname", "student"]
 _FIRST = ["firstname", "givenname", "forename", "first"]
@@ -57,7 +57,7 @@ def read_roster(path: Path) -> Roster:
         column for heading in [*_IDS, "student"] for column in sheet.columns([heading]) if column not in names
     ]
     if not (names or id_columns or lms):
-        raise Refusal(f"{path} has no column called Name, Student, ID, Login or Email. Add a header row with one.")
+        raise UserError(f"{path} has no column called Name, Student, ID, Login or Email. Add a header row with one.")
     people: dict[int, Person] = {}
     seen: dict[str, int] = {}
     for row in sheet.body:
@@ -72,7 +72,7 @@ def read_roster(path: Path) -> Roster:
         lms_id = "" if lms == "brightspace" else row_id  # Its downloads have other ids than its gradebook.
         people[row] = Person(name, ids, lms, lms_id, sheet.cell(row, sheet.column(_TEAM)))
     if not people:
-        raise Refusal(f"{path} lists no students.")
+        raise UserError(f"{path} lists no students.")
     return Roster(sheet, lms, people)
 
 

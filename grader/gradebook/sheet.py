@@ -8,8 +8,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from grader.errors import Refusal
 from grader.gradebook.names import squashed
+from grader.model.errors import UserError
 
 _SEPARATORS = ",;\t|"
 _MAX_TITLE_ROWS = 30
@@ -47,8 +47,8 @@ class Sheet(Struct, frozen=True, dict=True):
         cells = self.rows[row]
         return "" if column is None or column >= len(cells) else " ".join(cells[column].split())
 
-    def refusal(self, row: int, message: str) -> Refusal:
-        return Refusal(f"{self.path}, row {row + 1}: {message}")
+    def refusal(self, row: int, message: str) -> UserError:
+        return UserError(f"{self.path}, row {row + 1}: {message}")
 
 
 def read_sheet(path: Path, known: Collection[str]) -> Sheet:
@@ -61,14 +61,14 @@ def read_sheet(path: Path, known: Collection[str]) -> Sheet:
     try:
         tables = {mark: list(csv.reader(io.StringIO(text, newline=""), delimiter=mark)) for mark in _SEPARATORS}
     except csv.Error as error:
-        raise Refusal(f"{path} cannot be read as CSV: {error}.") from None
+        raise UserError(f"{path} cannot be read as CSV: {error}.") from None
     readings = [
         Sheet(path, rows, header, separator, encoding)
         for separator, rows in tables.items()
         for header in range(min(len(rows), _MAX_TITLE_ROWS))
     ]
     if not text.strip():
-        raise Refusal(f"{path} is empty.")
+        raise UserError(f"{path} is empty.")
     sheet = max(readings, key=merit)
     for row in sheet.body:
         if "".join(sheet.rows[row][len(sheet.headings) :]).strip():
@@ -84,9 +84,9 @@ def read_text(path: Path) -> tuple[str, str]:
 
     content = path.read_bytes()
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise Refusal(f"{path} is a workbook. Save it as CSV.")
+        raise UserError(f"{path} is a workbook. Save it as CSV.")
     # Left to choose among all encodings, it takes a short list of Western names for Baltic or Central European.
     found = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if found is None:
-        raise Refusal(f"{path} is not text in a known encoding. Save it as UTF-8.")
+        raise UserError(f"{path} is not text in a known encoding. Save it as UTF-8.")
     return str(found), found.encoding

@@ -9,10 +9,10 @@ import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 
-from grader.errors import Refusal
 from grader.gradebook.columns import points_text
 from grader.gradebook.names import squashed
 from grader.gradebook.roster import CANVAS_STUDENT_COLUMNS, ROW_IDS, Roster, plain_id
+from grader.model.errors import UserError
 
 Grades = Mapping[int, str]  # By row.
 Rows = list[list[str]]
@@ -57,7 +57,7 @@ def _moodle(book: Roster, column: int, grades: Grades) -> Rows:
     times = [heading for heading in sheet.headings if re.search("[(\uff08]", heading)]
     times = [heading for heading in times if sheet.headings[column].lower() in heading.lower()] or times[1:]
     if not times:
-        raise Refusal(f"{sheet.path} has no column like 'Last modified (grade)'. Download it with Moodle in English.")
+        raise UserError(f"{sheet.path} has no column like 'Last modified (grade)'. Download it with Moodle in English.")
     rows = [[sheet.headings[0], sheet.headings[column], times[-1]]]
     for row, grade in grades.items():
         has_comma = re.search(r",\d\d?$", points_text(book, row, column)[1])

@@ -7,7 +7,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from grader.gradebook.sheet import Sheet
-from grader.results import LmsStatus, Result
+from grader.model.results import LmsStatus, Result
 
 _DAYS = ["%A %d %B %Y", "%A %B %d %Y", "%d %B %Y", "%B %d %Y", "%Y-%m-%d"]
 _TIMES = [f"{day} {clock}" for day in _DAYS for clock in ("%I:%M %p", "%H:%M", "%H:%M:%S")]

@@ -11,10 +11,10 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import IO
 
-from grader.errors import Unreadable
-from grader.extract.cells import may_hold_code
 from grader.intake.filenames import as_text, name_in_zip
 from grader.intake.records import Submission, Upload
+from grader.model.errors import Unreadable
+from grader.model.files import may_hold_code
 
 MAX_FILE = 200 * 2**20
 MAX_UNPACKED = 400 * 2**20

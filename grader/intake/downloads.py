@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
-from grader.errors import Refusal
 from grader.intake import blackboard, brightspace, canvas, moodle
 from grader.intake.contents import ZIP_ERRORS, open_download, path_in_zip, raise_if_machine_fault
 from grader.intake.filenames import as_text
 from grader.intake.records import Entry, Label, Submission, Upload
+from grader.model.errors import UserError
 
 # Where two fit as many names, the first is taken. Canvas's pattern is the loosest.
 _READERS = (moodle.labels, blackboard.labels, brightspace.labels, canvas.labels)
@@ -32,7 +32,7 @@ def in_zip(path: Path) -> list[Submission]:
     if not submissions and len({entry.parts[0] for entry in entries}) == 1 and all(e.parts[1:] for e in entries):
         submissions, strays = recognise([Entry(e.parts[1:], e.source, path, e.member) for e in entries], path)
     if submissions and strays:
-        raise Refusal(
+        raise UserError(
             f"{strays[0].source!r} is not named like the rest of the download. Unpack it and grade the folder."
         )
     return submissions
@@ -55,7 +55,7 @@ def recognise(entries: Sequence[Entry], download: Path) -> tuple[list[Submission
 
 def _submission(labels: list[Label], download: Path) -> Submission:
     if len(stamps := sorted({label.stamp for label in labels})) > 1 and not all(label.time for label in labels):
-        raise Refusal(
+        raise UserError(
             f"It is not clear which attempt of {labels[0].student!r} is the latest: {stamps[0]!r} or {stamps[1]!r}. "
             "Download it again in English, or unpack it and remove the earlier attempts."
         )

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from grader.errors import Refusal
 from grader.intake import downloads, nbgrader
 from grader.intake.contents import REPORTS, REPORTS_MARKER, is_clutter, is_reports_folder
 from grader.intake.filenames import as_name, as_text
 from grader.intake.records import Entry, Submission
+from grader.model.errors import UserError
 
 
 def find_submissions(
@@ -24,7 +24,7 @@ def find_submissions(
     found: dict[tuple[Path, str], Submission] = {}
     for path in paths:
         if is_reports_folder(path):
-            raise Refusal(f"{path} holds the grader's own reports, not submissions.")
+            raise UserError(f"{path} holds the grader's own reports, not submissions.")
     for submission in _submissions_in(paths, assignments):
         if submission.path not in own and (only is None or submission.group in ("", only)):
             found.setdefault((submission.path, submission.student), submission)
@@ -32,9 +32,9 @@ def find_submissions(
     if only in folders:
         found = {key: s for key, s in found.items() if s.lms != "nbgrader" or s.group or s.path.is_file()}
     elif only and len(folders) > 1:  # They would pass for attempts, and the last assignment would count.
-        raise Refusal(f"nbgrader has several assignments here. Name the one that is {only}, like submitted/*/NAME.")
+        raise UserError(f"nbgrader has several assignments here. Name the one that is {only}, like submitted/*/NAME.")
     if not found:
-        raise Refusal(f"There are no submissions{f' for {only}' if only else ''} in {', '.join(map(str, paths))}.")
+        raise UserError(f"There are no submissions{f' for {only}' if only else ''} in {', '.join(map(str, paths))}.")
     return _told_apart(list(found.values()))
 
 

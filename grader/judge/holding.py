@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import Struct
 
 from grader.extract.program import Program
-from grader.judge.bench import Bench, Trial
+from grader.judge.kinds.function.runner import CaseResult, CaseRunner
 from grader.sandbox import machine
 from grader.sandbox.messages import Raised
 from grader.sandbox.session import Stopped
@@ -32,40 +32,40 @@ def hold_for_syntax(program: Program, name: str) -> Hold | None:
     return None
 
 
-def hold_for_stop(bench: Bench, stop: Stopped) -> Hold | None:
+def hold_for_stop(runner: CaseRunner, stop: Stopped) -> Hold | None:
     if stop.cause == "machine":
         return Hold("a fault of the machine", f"could not be run: {stop.detail}", _AGAIN)
-    return _hold_for_ulimit(bench, machine.MEMORY_LIMITS) if stop.cause == "crash" else None
+    return _hold_for_ulimit(runner, machine.MEMORY_LIMITS) if stop.cause == "crash" else None
 
 
-def hold_for_errors(bench: Bench, name: str, trials: Sequence[Trial]) -> Hold | None:
-    errors = [trial.outcome.raised for trial in trials if trial.outcome.raised]
-    if errors and any(part.broken for part in bench.program.own_parts(name)):
-        return hold_for_syntax(bench.program, name)
-    return next(filter(None, (_hold_for_error(bench, raised) for raised in errors)), None)
+def hold_for_errors(runner: CaseRunner, name: str, results: Sequence[CaseResult]) -> Hold | None:
+    errors = [result.outcome.raised for result in results if result.outcome.raised]
+    if errors and any(part.broken for part in runner.program.own_parts(name)):
+        return hold_for_syntax(runner.program, name)
+    return next(filter(None, (_hold_for_error(runner, raised) for raised in errors)), None)
 
 
-def _hold_for_error(bench: Bench, raised: Raised) -> Hold | None:
+def _hold_for_error(runner: CaseRunner, raised: Raised) -> Hold | None:
     place = raised.frames[-1] if raised.frames else None
     error = f"{raised.kind}: {raised.message.partition(' (')[0].strip().rstrip('.')[:150]}"
     if raised.origin == "import":
         return Hold("an import fails", f"needs an import that fails here ({error})", _INSTALL, place)
-    if raised.origin == "star import" and _is_unheard_of(bench.program, raised.name):
+    if raised.origin == "star import" and _is_unheard_of(runner.program, raised.name):
         cause = f"uses `{raised.name[:60]}`, which may come from an `import *` that fails here"
         return Hold("an import fails", cause, _INSTALL, place)
     if raised.origin == "numpy version":
         cause = f"uses something that NumPy {np.__version__} lacks, and another version may have ({error})"
         return Hold("needs another NumPy", cause, "grade it with the student's version of NumPy", place)
-    if raised.origin == "system" and bench.session.sandbox.level == "seccomp":
+    if raised.origin == "system" and runner.session.sandbox.level == "seccomp":
         cause = f"needs a file, and this machine's sandbox allows none ({error})"
         return Hold("the sandbox allows no files", cause, "grade it on Linux 5.13 or later, with Landlock", place)
-    if raised.origin == "system" and machine.is_short_of_disk(bench.rubric.limits, raised.message):
+    if raised.origin == "system" and machine.is_short_of_disk(runner.rubric.limits, raised.message):
         return Hold(
             "a fault of the machine", "could not write, since the temporary folder is full", "make room, and " + _AGAIN
         )
     if raised.kind == "MemoryError":
-        return _hold_for_ulimit(bench, machine.MEMORY_LIMITS)
-    return _hold_for_ulimit(bench, machine.FILE_LIMITS) if raised.origin == "system" else None
+        return _hold_for_ulimit(runner, machine.MEMORY_LIMITS)
+    return _hold_for_ulimit(runner, machine.FILE_LIMITS) if raised.origin == "system" else None
 
 
 def _is_unheard_of(program: Program, name: str) -> bool:
@@ -79,8 +79,8 @@ def _is_unheard_of(program: Program, name: str) -> bool:
     return len(name) > 2 and not is_near and name not in sys.stdlib_module_names and name not in vars(np)
 
 
-def _hold_for_ulimit(bench: Bench, options: str) -> Hold | None:
-    if option := machine.low_ulimit(bench.rubric.limits, options):
+def _hold_for_ulimit(runner: CaseRunner, options: str) -> Hold | None:
+    if option := machine.low_ulimit(runner.rubric.limits, options):
         cause = f"failed under a `ulimit -{option}` that gives it less than the assignment allows"
         return Hold("a fault of the machine", cause, "raise that limit, and " + _AGAIN)
     return None

@@ -1,9 +1,9 @@
 """Answers a lent helper's calls. The arguments are a student's, so the reference runs in a sandbox of its own."""
 
 from grader.judge.rubric import Rubric
-from grader.memo import Memo
-from grader.sandbox.launch import Sandbox
-from grader.sandbox.messages import Borrow, Call, Done, Run
+from grader.model.sized_cache import SizedCache
+from grader.sandbox.backends.launch import Sandbox
+from grader.sandbox.messages import Call, Done, HelperCall, Run
 from grader.sandbox.session import Session
 from grader.sandbox.watchdog import Watchdog
 
@@ -14,14 +14,14 @@ class ReferenceLender:
         self.rubric = rubric
         self.session = Session(sandbox, watchdog, program.opening(rubric.limits))
         self.steps = {name: program.steps([name]) for name in rubric.exercises}
-        self.answers = Memo[Done](16 * 2**20)  # Right callers ask the same questions, bit for bit.
+        self.answers = SizedCache[Done](16 * 2**20)  # Right callers ask the same questions, bit for bit.
 
-    def __call__(self, borrow: Borrow) -> Done:
-        question = (borrow.name, *borrow.arguments.items())
+    def __call__(self, helper_call: HelperCall) -> Done:
+        question = (helper_call.name, *helper_call.arguments.items())
         if (answer := self.answers.get(question)) is None:
-            signature = self.rubric.exercises[borrow.name].signature
-            run = Run(self.steps[borrow.name], signature, [Call(borrow.arguments)], is_reference=True)
+            signature = self.rubric.exercises[helper_call.name].signature
+            run = Run(self.steps[helper_call.name], signature, [Call(helper_call.arguments)], is_reference=True)
             answer = self.session.run(run)
-            asked = sum(len(name) + len(value) for name, value in borrow.arguments.items())
+            asked = sum(len(name) + len(value) for name, value in helper_call.arguments.items())
             self.answers.put(question, answer, 400 + asked + len(answer.outcomes[0].value))
         return answer

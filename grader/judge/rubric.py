@@ -9,19 +9,24 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from msgspec import Struct
 
-from grader.errors import Refusal
 from grader.extract.files import Files
 from grader.extract.program import Program, Provided
-from grader.judge.probe import Probe
+from grader.judge.kinds.function.probe import Probe
 from grader.judge.reference import Reference
-from grader.memo import Memo
-from grader.results import Picture, Table
-from grader.sandbox.messages import Feed, Limits, Signature
+from grader.model.code import Signature
+from grader.model.errors import UserError
+from grader.model.figures import Picture, Table
+from grader.model.limits import Limits
+from grader.model.sized_cache import SizedCache
+from grader.sandbox.messages import StudentArgument
 from grader.values import wire
 from grader.values.paths import Leaf, Path, leaves_of
 
 if TYPE_CHECKING:
-    from grader.judge.bench import Trial
+    pass
+
+if TYPE_CHECKING:
+    from grader.judge.kinds.function.runner import CaseResult
 
 # Yields the name of each result that is wrong, with a sentence for the student.
 PropertyCheck = Callable[[Probe], Iterable[tuple[str, str]]]
@@ -37,7 +42,7 @@ class Case(Struct, frozen=True, eq=False, dict=True):
     expected: Any
     result_names: tuple[str, ...]
     gradients: dict[str, Any] = {}  # By result name: differences of the reference cost.
-    feeds: dict[str, Feed] = {}
+    student_arguments: dict[str, StudentArgument] = {}
     examples: int | None = None  # m, where the case has one.
     ungraded: tuple[Path, ...] = ()
     margins: dict[str, Any] = {}  # For each list of numbers: how far rounding may move each entry.
@@ -57,7 +62,7 @@ class Case(Struct, frozen=True, eq=False, dict=True):
 class Cases(Struct, frozen=True):
     public: list[Case]
     hidden: list[Case]
-    stretched: dict[str, Any] | None  # The first case's arguments, with more examples.
+    larger_input: dict[str, Any] | None  # The first case's arguments, with more examples.
     is_random: bool  # The result depends on the random generator.
 
 
@@ -122,23 +127,23 @@ class Rubric(Struct, frozen=True, eq=False, dict=True):
         return program
 
     @cached_property
-    def right_answers(self) -> "Memo[Trial]":
+    def right_answers(self) -> "SizedCache[CaseResult]":
         """By case and result. Right code gives one of a few results, bit for bit, so each is compared only once."""
-        return Memo(2**21)
+        return SizedCache(2**21)
 
     def warm_up(self) -> None:
         """Draw every case, and try each property check on the reference's own result, as marking will."""
         for exercise in self.helpers_first:
             case = exercise.cases.public[0]
-            with suppress(Refusal), np.errstate(all="ignore"):  # A fault in a check is reported where it counts.
+            with suppress(UserError), np.errstate(all="ignore"):  # A fault in a check is reported where it counts.
                 probe = Probe(case.arguments, case.expected, case.expected, self.reference, lambda _: None)
                 list(exercise.check(probe) if exercise.check else ())
 
     def helpers_of(self, exercise: Exercise) -> tuple[str, ...]:
         """With the exercises whose results it is fed, since a student may call those instead."""
-        feeding = [feed.signature.name for feed in exercise.cases.public[0].feeds.values()]
-        indirect = [helper for name in feeding for helper in self.exercises[name].helpers]
-        return tuple(dict.fromkeys([*exercise.helpers, *feeding, *indirect]))
+        suppliers = [feed.signature.name for feed in exercise.cases.public[0].student_arguments.values()]
+        indirect = [helper for name in suppliers for helper in self.exercises[name].helpers]
+        return tuple(dict.fromkeys([*exercise.helpers, *suppliers, *indirect]))
 
     @cached_property
     def helpers_first(self) -> list[Exercise]:

@@ -9,8 +9,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from grader.report.text import one_line, points
-from grader.results import Finding, Result
+from grader.model.results import Finding, Result
+from grader.model.text import points
+from grader.report.text import one_line
 
 MAX_ANNOTATIONS = 10  # GitHub keeps no more of each level for a step.
 MAX_SUMMARY = 900_000  # Past 1 MiB, GitHub drops the whole summary.

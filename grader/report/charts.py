@@ -5,7 +5,7 @@ from itertools import groupby
 
 from msgspec import Struct
 
-from grader.results import Picture
+from grader.model.figures import Picture
 
 WIDTH, HEIGHT = 360, 250
 LEFT, RIGHT, TOP, BOTTOM = 52, 350, 10, 210

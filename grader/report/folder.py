@@ -16,13 +16,13 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from grader.atomic import write_atomically
-from grader.errors import Refusal
 from grader.intake.contents import REPORTS, REPORTS_MARKER
 from grader.intake.filenames import as_text
+from grader.model.errors import UserError
+from grader.model.files import write_atomically
+from grader.model.results import FORMAT, Result, Results
 from grader.report import pages
 from grader.report.grades import grades_csv
-from grader.results import FORMAT, Result, Results
 
 _DRAFTS = f"{REPORTS_MARKER}/unfinished"
 _PAGE = re.compile(r"(students|notebooks)/[^/\\]+\.html")
@@ -41,12 +41,12 @@ class ReportsFolder(Struct, frozen=True):
         marker = self.root / REPORTS_MARKER
         for path in [marker, *(self.root / name for name in REPORTS)]:
             if path.is_symlink() or (path.exists() and not marker.is_dir()):
-                raise Refusal(f"{path} was not written by the grader. Name another folder with --out.")
+                raise UserError(f"{path} was not written by the grader. Name another folder with --out.")
         try:
             marker.mkdir(parents=True, exist_ok=True)
             lock = (marker / "lock").open("ab")
         except OSError as error:
-            raise Refusal(f"Reports cannot be written to {self.root}: {error.strerror}.") from None
+            raise UserError(f"Reports cannot be written to {self.root}: {error.strerror}.") from None
         with lock:
             if sys.platform != "win32":
                 import fcntl
@@ -54,7 +54,7 @@ class ReportsFolder(Struct, frozen=True):
                 try:
                     fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 except BlockingIOError:
-                    raise Refusal(f"Another run is writing to {self.root}. Wait for it to end.") from None
+                    raise UserError(f"Another run is writing to {self.root}. Wait for it to end.") from None
             (self.root / _DRAFTS).mkdir(exist_ok=True)
             try:
                 yield
@@ -66,12 +66,12 @@ class ReportsFolder(Struct, frozen=True):
         try:
             content = path.read_bytes()
             if (found := msgspec.json.decode(content, type=_Format).format) > FORMAT:
-                raise Refusal(f"{path} has format {found}, from a newer grader. Upgrade, or use another folder.")
+                raise UserError(f"{path} has format {found}, from a newer grader. Upgrade, or use another folder.")
             stored = msgspec.json.decode(content, type=Results)
         except FileNotFoundError:
             return Results(FORMAT, [])
         except msgspec.DecodeError as error:
-            raise Refusal(f"{path} cannot be read ({error}). Move it away, or use another folder.") from None
+            raise UserError(f"{path} cannot be read ({error}). Move it away, or use another folder.") from None
         return replace(stored, submissions=[with_automatic_score(result) for result in stored.submissions])
 
     def origin_of(self, path: Path) -> str:
@@ -110,7 +110,7 @@ class ReportsFolder(Struct, frozen=True):
         receipts = self.root / REPORTS_MARKER / "exports"
         if path.exists() and not (receipts / hashlib.sha256(path.read_bytes()).hexdigest()).exists():
             if path.read_bytes() != content:
-                raise Refusal(f"{path} was not written by the grader, or has been edited. Name another --out.")
+                raise UserError(f"{path} was not written by the grader, or has been edited. Name another --out.")
             return
         write_atomically(receipts / hashlib.sha256(content).hexdigest(), b"")
         write_atomically(path, content)
@@ -139,7 +139,7 @@ class ReportsFolder(Struct, frozen=True):
     def _write_html(self, name: str, html: str) -> None:
         earlier = self._read(name)
         if earlier and pages.SIGNATURE not in earlier:
-            raise Refusal(f"{self.root / name} was not written by the grader. Move it, or name another --out.")
+            raise UserError(f"{self.root / name} was not written by the grader. Move it, or name another --out.")
         if earlier != html:
             write_atomically(self.root / name, html.encode(), self.root / _DRAFTS)
 

@@ -4,8 +4,9 @@ import csv
 import io
 from collections.abc import Sequence
 
-from grader.report.text import one_line, points
-from grader.results import Result
+from grader.model.results import Result
+from grader.model.text import points
+from grader.report.text import one_line
 
 
 def grades_csv(results: Sequence[Result]) -> bytes:

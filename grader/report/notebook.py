@@ -13,8 +13,8 @@ from pygments.formatters import HtmlFormatter
 from turbohtml.clean import Policy, Sanitizer
 
 from grader.extract.cells import Cell, read_cells
+from grader.model.results import Result
 from grader.report.pages import templates
-from grader.results import Result
 
 v4: Any = nbformat.v4
 # nbconvert's own list leaves out headings and tables, and shows their tags as text.

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from grader.model.results import Change, Finding, Result, Results
 from grader.report.text import status_words
-from grader.results import Change, Finding, Result, Results
 
 BINS = 10
 

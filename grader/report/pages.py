@@ -10,13 +10,14 @@ import msgspec
 from jinja2.runtime import Macro
 from markupsafe import Markup, escape
 
-from grader.memo import Memo
+from grader.model.results import Finding, Grid, Listing, Result, Results
+from grader.model.sized_cache import SizedCache
+from grader.model.text import points
 from grader.report import charts, overview, text
 from grader.report.highlight import highlight
-from grader.results import Finding, Grid, Listing, Result, Results
 
 SIGNATURE = '<meta name="generator" content="grader">'
-_RENDERED = Memo[str](2**22)
+_RENDERED = SizedCache[str](2**22)
 
 
 def student_page(result: Result, rendered_feedback: str | None = None) -> str:
@@ -65,7 +66,7 @@ def templates() -> jinja2.Environment:
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    environment.filters |= {"prose": _prose, "points": text.points, "words": text.status_words, "visible": text.visible}
+    environment.filters |= {"prose": _prose, "points": points, "words": text.status_words, "visible": text.visible}
     environment.globals |= {"highlight": highlight, "lent_note": text.lent_note, "charts": charts}
     environment.globals |= {"summary": text.summary, "cells": _cells, "numbered": _numbered, "once": _once}
     return environment

@@ -12,10 +12,11 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from grader import results
+from grader.model import figures
+from grader.model.results import ExerciseResult, Grid, Result, Results
+from grader.model.text import points, some
 from grader.report.overview import attention, changed, held_by_cause, overviews
-from grader.report.text import SETTLING, lent_note, one_line, points, some, status_words, summary
-from grader.results import ExerciseResult, Grid, Result, Results
+from grader.report.text import SETTLING, lent_note, one_line, status_words, summary
 
 MAX_ROWS = 40
 
@@ -48,7 +49,7 @@ def show_result(console: Console, result: Result) -> None:
     for exercise in result.exercises:
         _show_exercise(console, exercise, width)
     for figure in result.full_run:
-        if isinstance(figure, results.Table):
+        if isinstance(figure, figures.Table):
             console.print(Text(f"\n{figure.title}", "bold"), *([_table(*figure.rows)] if figure.rows else []))
     if result.other_files:
         console.print(Text(f"\nNot graded: {one_line(', '.join(result.other_files[:10]))}", "dim"))

@@ -1,9 +1,9 @@
 """Wording and cleaning that every kind of report shares."""
 
 import re
-from collections.abc import Sequence
 
-from grader.results import ExerciseResult, Finding, Result
+from grader.model.results import ExerciseResult, Finding, Result
+from grader.model.text import points
 
 # Control characters move a terminal's cursor, and the bidirectional ones reorder the text around them.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -20,14 +20,6 @@ def visible(text: str) -> str:
 def one_line(text: str) -> str:
     """GitHub's runner takes "##[" for a command wherever in a line it stands."""
     return " ".join(visible(text).split()).replace("##[", "## [")
-
-
-def points(value: float | None) -> str:
-    return "" if value is None else f"{value:g}"
-
-
-def some(names: Sequence[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if names[5:] else "")
 
 
 def status_words(status: str) -> str:

@@ -6,7 +6,7 @@ import shutil
 import sys
 import tempfile
 
-from grader.sandbox.messages import Limits
+from grader.model.limits import Limits
 
 # By their options to `ulimit`.
 MEMORY_LIMITS = "vds"

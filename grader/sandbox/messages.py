@@ -5,23 +5,14 @@ from typing import IO, Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
+from grader.model.code import Signature
+from grader.model.limits import Limits
 from grader.values.wire import WireError
 
 MAX_TEXT = 500  # Checked as a message is decoded, since student code could undo any cut made in the sandbox.
-CELL_PREFIX = "<cell "  # Starts the file name of all code that came from a submission.
 # Where an error came from, if that may be the grader's surroundings. "star import" is a name that one may have defined.
 Origin = Literal["", "import", "star import", "system", "numpy version"]
-TAP = "__tap__"  # The builtin that traced code passes its values through.
-
-
-class Limits(Struct, frozen=True):
-    """What one exercise may use. An assignment can set its own."""
-
-    cpu_seconds: float = 3.0
-    wall_seconds: float = 30.0  # Far above the CPU limit, so that a busy machine changes no mark.
-    memory_mb: int = 1024
-    scratch_mb: int = 64
-    result_mb: int = 4
+TRACE_POINT = "__tap__"  # The builtin that traced code passes its values through.
 
 
 class Step(Struct, frozen=True):
@@ -32,25 +23,17 @@ class Step(Struct, frozen=True):
     defines: list[str]  # Names whose absence is this step's fault, should it fail.
 
 
-class Signature(Struct, frozen=True):
-    """A reference function's parameters."""
-
-    name: str
-    parameters: list[str]
-    defaults: dict[str, bytes] = {}
-
-
-class Loan(Struct, frozen=True):
+class HelperSubstitution(Struct, frozen=True):
     """A helper to replace with a proxy that asks the judge."""
 
     signature: Signature
     known_as: str
     in_place: list[str] = []  # Parameters that the student's own version changes.
     is_own_right: bool = False  # Then a call that does not fit the student's own version is the caller's mistake.
-    mimic: bool = False
+    match_student_shape: bool = False
 
 
-class Feed(Struct, frozen=True):
+class StudentArgument(Struct, frozen=True):
     """An argument that is to come from one of the student's own functions."""
 
     signature: Signature
@@ -61,8 +44,8 @@ class Feed(Struct, frozen=True):
 
 class Call(Struct, frozen=True):
     arguments: dict[str, bytes]
-    feeds: dict[str, Feed] = {}
-    plants: dict[int, list[bytes]] = {}  # For a tap: the values to put in, one each time it is reached.
+    student_arguments: dict[str, StudentArgument] = {}
+    overrides: dict[int, list[bytes]] = {}  # For a tap: the values to put in, one each time it is reached.
 
 
 class Open(Struct, frozen=True, tag=True):
@@ -78,7 +61,7 @@ class Run(Struct, frozen=True, tag=True):
     steps: list[int]
     signature: Signature
     calls: list[Call]
-    loans: list[Loan] = []
+    substitutions: list[HelperSubstitution] = []
     patches: dict[int, bytes] = {}  # Code to run in place of a step's own.
     trace: bool = False
     count_lines: bool = False
@@ -105,7 +88,7 @@ class Outcome(Struct, frozen=True, tag=True):
     old_forms: Annotated[list[tuple[str, int, str]], Meta(max_length=20)] = []  # Uses of what NumPy has removed.
 
 
-class Borrow(Struct, frozen=True, tag=True):
+class HelperCall(Struct, frozen=True, tag=True):
     name: str
     arguments: dict[str, bytes]
 
@@ -145,4 +128,4 @@ class Channel:
 
 
 FROM_JUDGE = msgspec.msgpack.Decoder(Open | Run | Outcome)
-FROM_SANDBOX = msgspec.msgpack.Decoder(Done | Borrow)
+FROM_SANDBOX = msgspec.msgpack.Decoder(Done | HelperCall)

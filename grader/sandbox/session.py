@@ -6,8 +6,9 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from grader.sandbox.launch import Sandbox
-from grader.sandbox.messages import FROM_SANDBOX, Borrow, Channel, Done, Limits, Open, Outcome, Raised, Run
+from grader.model.limits import Limits
+from grader.sandbox.backends.launch import Sandbox
+from grader.sandbox.messages import FROM_SANDBOX, Channel, Done, HelperCall, Open, Outcome, Raised, Run
 from grader.sandbox.watchdog import Breach, Watch, Watchdog, ends_by_itself
 from grader.values.wire import WireError
 
@@ -18,7 +19,7 @@ _OWN_SIGNALS = {
     for number in signal.Signals
     if number.name[3:] in ("SEGV", "BUS", "ILL", "FPE", "ABRT", "TRAP", "SYS", "PIPE")
 }
-Lender = Callable[[Borrow], Done]
+Lender = Callable[[HelperCall], Done]
 
 
 class Stopped(Exception):
@@ -38,7 +39,7 @@ class Session:
         limits = limits or self.program.limits
         try:
             with watch.timing(limits):
-                return self._converse(watch.channel, run, lender, limits)
+                return self._exchange(watch.channel, run, lender, limits)
         except (EOFError, OSError):
             raise self._lost(watch) from None
         except WireError:
@@ -87,10 +88,10 @@ class Session:
             return Stopped("crash", f"crashed Python ({signal.strsignal(-code)})")
         return Stopped("machine", f"its process was ended from outside ({signal.strsignal(-code)})")
 
-    def _converse(self, channel: Channel, run: Run, lender: Lender | None, limits: Limits) -> Done:
+    def _exchange(self, channel: Channel, run: Run, lender: Lender | None, limits: Limits) -> Done:
         channel.send(run)
-        lent, lent_seconds = {loan.signature.name for loan in run.loans}, 0.0
-        while isinstance(message := channel.receive((limits.result_mb + 2) * 2**20), Borrow):
+        lent, lent_seconds = {substitution.signature.name for substitution in run.substitutions}, 0.0
+        while isinstance(message := channel.receive((limits.result_mb + 2) * 2**20), HelperCall):
             if lender is None or message.name not in lent:
                 channel.send(Outcome(raised=Raised("NameError", f"{message.name} is not lent to this exercise")))
                 continue

@@ -10,8 +10,9 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from grader.sandbox.launch import Child
-from grader.sandbox.messages import Channel, Limits
+from grader.model.limits import Limits
+from grader.sandbox.backends.launch import Child
+from grader.sandbox.messages import Channel
 
 Breach = Literal["cpu", "wall", "memory", "scratch", "threads", "machine"]
 TICK = 0.05
@@ -52,7 +53,7 @@ class Watchdog:
         self.watches: set[Watch] = set()
         self.lock = threading.Lock()
         self.closed = threading.Event()
-        threading.Thread(target=self._patrol, daemon=True).start()
+        threading.Thread(target=self._watch_all, daemon=True).start()
 
     def add(self, watch: Watch) -> None:
         with self.lock:
@@ -66,7 +67,7 @@ class Watchdog:
     def close(self) -> None:
         self.closed.set()
 
-    def _patrol(self) -> None:
+    def _watch_all(self) -> None:
         while not self.closed.wait(TICK):
             with self.lock:
                 for watch in self.watches:

@@ -29,7 +29,7 @@ jobs:
       - name: Grade
         env:
           BEFORE: ${{ github.event.before }}
-        run: python -P -m grader.authoring.pushed "$BEFORE"
+        run: python -P -m grader.interfaces.github_push "$BEFORE"
       - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:

@@ -1,0 +1,128 @@
+"""Makes the students' kit, and proves it before anything is written."""
+
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+
+from grader.authoring.packing import filled_in, zipped
+from grader.authoring.publish import lesson
+from grader.authoring.publish.checker import checker_files
+from grader.authoring.publish.leaks import refuse_leaks
+from grader.authoring.publish.stubs import cut
+from grader.course.load import ASSIGNMENT_FILE, Course
+from grader.course.packages import listed_packages
+from grader.grading.grader import Grader
+from grader.judge.kinds.function.probe import Probe
+from grader.judge.reference import Reference
+from grader.judge.rubric import Cases, Exercise, Rubric
+from grader.model.errors import UserError
+from grader.model.files import write_atomically
+from grader.model.results import Result
+from grader.sandbox.backends.launch import Unconfined
+from grader.selfcheck import CASES_FILE, CHECKER_FILE
+from grader.selfcheck.cases_file import save_cases
+from grader.selfcheck.check import grade_with_answers
+from grader.values.compare import is_real
+from grader.values.paths import replaced
+
+SHARED_FOLDERS = ("datasets", "images")
+
+
+def make_kit(course: Course, name: str) -> dict[str, bytes]:
+    """The kit's files, by their paths inside it."""
+    folder, reference, rubric = course.folder(name), course.reference_file(name), course.rubric(name)
+    assignment, _ = course.load(name)
+    stubs = cut(reference, rubric.exercises, assignment.given)
+    text = lesson.render(folder / lesson.LESSON_FILE, stubs)
+    notebook = lesson.notebook_of(text)
+    fill = partial(filled_in, name=name, title=rubric.title, stubs=stubs, checker=CHECKER_FILE)
+    work = {f"{name}.ipynb": (lesson.v4.writes(notebook) + "\n").encode(), f"{name}.py": fill("stubs.py")}
+    refuse_wrong_marks(rubric, reference, work)
+    with course.locating_errors(name):
+        cases = save_cases(_public_half(rubric, reference))
+    files = work | {
+        f"{name}.html": fill("handout.html", body=lesson.as_html(notebook)),
+        "README.md": fill("README.md"),
+        "requirements.txt": fill("requirements.txt", packages=listed_packages(course.package_lists(name))),
+        "selfcheck.py": fill("selfcheck.py"),
+        ".github/workflows/check.yml": fill("check.yml"),
+        CASES_FILE: cases,
+    }
+    shared = {path.relative_to(folder).as_posix(): path.read_bytes() for path in _shared(course, name)}
+    if clash := sorted(shared.keys() & files.keys()):
+        raise UserError(f"{folder / clash[0]} has the name of a file that the kit needs for itself. Rename it.")
+    checker = checker_files(assignment, folder / ASSIGNMENT_FILE)
+    refuse_leaks({lesson.LESSON_FILE: text.encode()} | shared | checker | files, stubs, course.secret)
+    files |= shared | {CHECKER_FILE: zipped(checker)}
+    _refuse_broken_self_check(files, reference)
+    return files
+
+
+def refuse_wrong_marks(rubric: Rubric, reference: Path, stubs: dict[str, bytes]) -> None:
+    """The course's own code is trusted, so this needs no sandbox and works on every system."""
+    with Grader({rubric.name: rubric}, Unconfined()) as grader:
+        (result,) = grader.grade({reference.name: reference.read_bytes()})
+        if result.status != "graded" or result.score != result.max_score:
+            raise UserError(f"{reference} does not earn full marks. {_first_fault(result)}")
+        for file, content in stubs.items():
+            (result,) = grader.grade({file: content})
+            if earning := [exercise.name for exercise in result.exercises if exercise.score]:
+                raise UserError(
+                    f"Untouched, {file} earns points for {', '.join(earning)}. "
+                    "Is the answer outside the solution markers, or in a cell of the lesson?"
+                )
+
+
+def _first_fault(result: Result) -> str:
+    faults = (f"{e.name}: {found.message}" for e in result.exercises for found in e.findings if not found.advice)
+    return next(faults, result.message or "")
+
+
+def _shared(course: Course, name: str) -> Iterator[Path]:
+    """Only what is meant for students: anything else in an assignment's folder may be private."""
+    yield from course.helper_files(name)
+    for folder in (course.folder(name) / shared for shared in SHARED_FOLDERS):
+        for path in sorted(folder.rglob("*")):
+            is_hidden = any(part.startswith((".", "__")) for part in path.relative_to(folder).parts)
+            if path.is_file() and path.suffix not in (".py", ".ipynb") and not is_hidden:
+                yield path
+
+
+def _public_half(rubric: Rubric, reference: Path) -> Rubric:
+    """With a reference that has been asked all that it will be asked in the kit, and nothing else."""
+    exercises = {name: replace(e, draw_cases=partial(_public_cases, e)) for name, e in rubric.exercises.items()}
+    answers = Reference(rubric.reference.functions)
+    public = replace(rubric, exercises=exercises, reference=answers, reference_source=None)
+    grade_with_answers(public, {reference.name: reference.read_bytes()}, Unconfined())
+    # A check that allows several answers stops at the first that fits. A wrong result makes it ask for them all.
+    for exercise in exercises.values():
+        cases = exercise.cases.public if exercise.check else []
+        for case in (layout for first in cases for layout in (first, *first.other_layouts)):
+            wrong = case.expected
+            for leaf in (leaf for leaf in case.leaves if is_real(leaf.value)):
+                wrong = replaced(wrong, leaf.path, np.add(leaf.value, 1.0))
+            assert exercise.check
+            with np.errstate(all="ignore"):
+                list(exercise.check(Probe(case.arguments, wrong, case.expected, answers, lambda _: None)))
+    return public
+
+
+def _public_cases(exercise: Exercise) -> Cases:
+    return replace(exercise.cases, hidden=[])
+
+
+def _refuse_broken_self_check(files: dict[str, bytes], reference: Path) -> None:
+    with tempfile.TemporaryDirectory(prefix="grader-") as kit:
+        for name, content in files.items():
+            write_atomically(Path(kit, name), content)
+        command = [sys.executable, "-X", "utf8", "selfcheck.py", str(reference.resolve())]
+        ran = subprocess.run(command, cwd=kit, capture_output=True, encoding="utf-8", check=False)
+    if ran.returncode:
+        why = ran.stderr.strip().splitlines()[-1:] or [line for line in ran.stdout.splitlines() if "✗" in line]
+        raise UserError(f"The kit's self-check does not pass the reference: {'; '.join(why)}")

@@ -1,0 +1,87 @@
+"""Renders a lesson's template, and makes a notebook and a handout of it."""
+
+import re
+import traceback
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import nbformat
+from latex2mathml.converter import convert
+from nbconvert import HTMLExporter
+from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
+
+from grader.authoring.publish.stubs import Stubs
+from grader.model.errors import UserError
+
+LESSON_FILE = "lesson.md.j2"
+_CODE = re.compile(r"^```python[ \t]*\n(.*?)^```[ \t]*$", re.MULTILINE | re.DOTALL)
+_KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+v4: Any = nbformat.v4
+
+
+def render(path: Path, stubs: Stubs) -> str:
+    """The lesson as Markdown."""
+    if not path.is_file():
+        raise UserError(f"There is no lesson to publish: {path} does not exist.")
+    placed = []
+
+    def setup() -> str:
+        placed.append("setup()")
+        return _fenced(f"{stubs.setup}\n\nfrom selfcheck import check".strip())
+
+    def exercise(name: str) -> str:
+        if name not in stubs.functions:
+            raise ValueError(f"there is no exercise {name!r}, only {', '.join(stubs.functions)}")
+        placed.append(f'exercise("{name}")')
+        return _fenced(stubs.functions[name]) + _fenced(f"check({name})")
+
+    loader = jinja2.FileSystemLoader(path.parent, encoding="utf-8-sig")
+    try:
+        template = jinja2.Environment(loader=loader, undefined=jinja2.StrictUndefined).get_template(path.name)
+        text = template.render(setup=setup, exercise=exercise)
+    except Exception as error:  # Jinja puts the template's own lines in the traceback.
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
+        raise UserError(f"{path}, line {lines[-1] if lines else 1}: {error}") from error
+    for call in ["setup()", *(f'exercise("{name}")' for name in stubs.functions)]:
+        if placed.count(call) != 1:
+            raise UserError(f"{path} must have {{{{ {call} }}}} once, and has it {placed.count(call)} times.")
+    return text
+
+
+def notebook_of(lesson: str) -> Any:
+    """Cells are numbered, not given random ids, so the same lesson makes the same file."""
+    pieces = [(index % 2, text.strip("\n")) for index, text in enumerate(_CODE.split(lesson)) if text.strip()]
+    cells = [
+        (v4.new_code_cell if is_code else v4.new_markdown_cell)(text, id=f"cell-{number}")
+        for number, (is_code, text) in enumerate(pieces, 1)
+    ]
+    return v4.new_notebook(cells=cells, metadata={"kernelspec": _KERNEL, "language_info": {"name": "python"}})
+
+
+def as_html(notebook: Any) -> str:
+    """The body of the handout. Its maths is MathML, which browsers draw with no script and no network."""
+    body, _ = _Exporter(template_name="basic", exclude_input_prompt=True).from_notebook_node(notebook)  # type: ignore[no-untyped-call]
+    return body
+
+
+class _Renderer(IPythonRenderer):
+    def inline_math(self, body: str) -> str:
+        return _mathml(body, "inline")
+
+    def block_math(self, body: str) -> str:
+        return _mathml(body, "block")
+
+
+class _Exporter(HTMLExporter):
+    def markdown2html(self, source: str) -> str:
+        return MarkdownWithMath(renderer=_Renderer(escape=False, exclude_anchor_links=True)).render(source)
+
+
+def _mathml(latex: str, display: str) -> str:
+    """A name such as ln is made an operator, or it would run into the letters on either side."""
+    return re.sub(r"<mi>(\w\w+)</mi>", r'<mo lspace=".17em" rspace=".17em">\1</mo>', convert(latex, display=display))
+
+
+def _fenced(code: str) -> str:
+    return f"\n```python\n{code}\n```\n"

@@ -1,0 +1,1 @@
+"""`grader validate`: tests an assignment's own tests."""

@@ -1,0 +1,100 @@
+"""Tests an assignment's tests: right answers must keep every point, and wrong ones must lose some."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from msgspec import Struct
+
+from grader.authoring.validate.mutants import mutants_of
+from grader.authoring.validate.worker import KnownMistake, Remark, Solution, Subject, validation_worker
+from grader.batch.pool import run_pool
+from grader.course.load import Course
+from grader.intake.contents import is_clutter
+from grader.judge.rubric import Rubric
+from grader.model.errors import UserError
+from grader.model.figures import Picture, Table
+
+
+class Stage(Struct, frozen=True):
+    summary: str
+    remarks: Sequence[Remark] = ()
+
+    @property
+    def faults(self) -> list[Remark]:
+        return [remark for remark in self.remarks if remark.kind != "equivalent"]
+
+
+@dataclass(frozen=True)
+class Validation:
+    course: Course
+    name: str
+    other_secrets: int
+    jobs: int
+    full: bool = False
+
+    def stages(self) -> Iterator[Stage]:
+        """A mistake in the assignment file itself ends them with a `Refusal`."""
+        rubric = self.rubrics[0]
+        cases = [c for r in self.rubrics for e in r.exercises.values() for c in (*e.cases.public, *e.cases.hidden)]
+        self._draw_pictures()
+        checked = sum(len(case.gradients) for case in cases)
+        gradients = f", and the reference's gradients match all {checked:,} measured slopes" if checked else ""
+        yield Stage(f"Cases: drawn under {len(self.rubrics)} secrets{gradients}")
+
+        others = sorted(path for path in self.course.folder(self.name).glob("solutions/*") if not is_clutter(path.name))
+        solutions = [Solution(path) for path in (self.course.reference_file(self.name), *others)]
+        remarks = self._try_out(solutions)
+        right = len(solutions) - len({remark.file for remark in remarks})
+        yield Stage(f"Solutions, with the reference: {right} of {len(solutions)} earn full marks", remarks)
+        if any(remark.file == solutions[0].path for remark in remarks):
+            return  # Every edit of a reference that fails would fail too, and prove nothing.
+
+        mistakes = [KnownMistake(e.name, n) for e in rubric.exercises.values() for n in range(len(e.mistakes))]
+        if mistakes:
+            remarks = self._try_out(mistakes)
+            yield Stage(f"Declared mistakes: {len(mistakes) - len(remarks)} of {len(mistakes)} are named", remarks)
+
+        mutants = list(mutants_of(rubric))
+        remarks = self._try_out(mutants)
+        kinds = Counter(remark.kind for remark in remarks)
+        fates = f"{len(mutants) - len(remarks):,} killed, {kinds['equivalent']} equivalent, {kinds['survivor']} survive"
+        yield Stage(f"Mutants: {fates}", remarks)
+
+    @cached_property
+    def rubrics(self) -> list[Rubric]:
+        """The other secrets are fixed, so that two runs agree."""
+        secrets = [self.course.secret, *(f"other secret {number}" for number in range(self.other_secrets))]
+        return [self.course.rubric(self.name, secret) for secret in secrets]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker that is not forked draws its own cases."""
+        return {name: value for name, value in vars(self).items() if name != "rubrics"}
+
+    def worker(self) -> AbstractContextManager[Callable[[Subject], list[Remark] | UserError]]:
+        return validation_worker(self.course, self.rubrics)
+
+    def _try_out(self, subjects: Sequence[Subject]) -> list[Remark]:
+        found: dict[int, list[Remark]] = {}
+        for index, remarks in run_pool(self.worker, subjects, self.jobs):
+            if remarks is None:
+                raise UserError(f"A process that was validating {self.name} died.")
+            if isinstance(remarks, UserError):
+                raise remarks
+            found[index] = remarks
+        return [remark for index in sorted(found) for remark in found[index]]
+
+    def _draw_pictures(self) -> None:
+        """While grading, a picture that fails is put down to the student's results, and left out."""
+        rubric = self.rubrics[0]
+        for picture in filter(None, (exercise.picture for exercise in rubric.exercises.values())):
+            with self.course.locating_errors(self.name, picture):
+                if not isinstance(picture(rubric.reference, rubric.reference), Picture):
+                    raise TypeError("a picture function must return a Picture")
+        if self.full and rubric.full_run:
+            with self.course.locating_errors(self.name, rubric.full_run):
+                if not all(isinstance(f, Picture | Table) for f in rubric.full_run(rubric.reference, rubric.reference)):
+                    raise TypeError("full_run must yield Pictures and Tables")

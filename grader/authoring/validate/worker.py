@@ -1,0 +1,142 @@
+"""What one worker of `grader validate` does: try a solution, a declared mistake or a mutant."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from grader.authoring.validate.equivalence import behaves_alike, wide_cases
+from grader.authoring.validate.mutants import Mutant, MutantSession
+from grader.course.load import ASSIGNMENT_FILE, Course
+from grader.grading.grader import Grader
+from grader.intake.contents import read_contents
+from grader.judge.kinds.function.marking import mark_hidden, mark_public
+from grader.judge.kinds.function.runner import CaseRunner
+from grader.judge.kinds.function.verdict import Verdict
+from grader.judge.lender import ReferenceLender
+from grader.judge.rubric import Case, Rubric
+from grader.model.errors import Unreadable, UserError
+from grader.model.results import ExerciseResult
+from grader.sandbox.backends.launch import BestAvailable
+from grader.sandbox.session import Session
+
+
+class Solution(Struct, frozen=True):
+    path: Path
+
+
+class KnownMistake(Struct, frozen=True):
+    exercise: str
+    number: int
+
+
+class Remark(Struct, frozen=True):
+    """Something to tell the instructor. Only "equivalent" is no fault."""
+
+    kind: Literal["solution", "mistake", "survivor", "equivalent"]
+    file: Path
+    line: int | None
+    message: str
+
+
+Subject = Solution | KnownMistake | Mutant
+
+
+class ValidationWorker:
+    """`rubrics` are one assignment's: under the course's own secret, and then under others."""
+
+    def __init__(self, course: Course, rubrics: list[Rubric], grader: Grader) -> None:
+        self.course, self.rubrics, self.grader, self.name = course, rubrics, grader, rubrics[0].name
+        self.program = rubrics[0].reference_program
+        self.session = Session(grader.sandbox, grader.watchdog, self.program.opening(rubrics[0].limits))
+        self.lender = ReferenceLender(rubrics[0], grader.sandbox, grader.watchdog)
+        self.assignment, self.reference = course.load(self.name)
+        self.wide: dict[str, list[Case]] = {}
+
+    def try_out(self, subject: Subject) -> list[Remark] | UserError:
+        """A refusal is returned, since it has to reach another process."""
+        try:
+            match subject:
+                case Solution():
+                    return list(self._solution(subject.path))
+                case KnownMistake():
+                    return list(self._mistake(subject))
+            return list(self._mutant(subject))
+        except UserError as refusal:
+            return refusal
+
+    def _solution(self, path: Path) -> Iterator[Remark]:
+        try:
+            contents = read_contents(path, path.name)
+            for rubric in self.rubrics:
+                if lost := [e for e in self._graded(rubric, contents) if e.status != "passed"]:
+                    under = "" if rubric is self.rubrics[0] else " under another secret"
+                    for exercise in lost:
+                        line = exercise.findings[0].line if exercise.findings and path.suffix == ".py" else None
+                        yield Remark("solution", path, line, f"{exercise.name} loses points{under}. {_said(exercise)}")
+                    return
+        except Unreadable as error:
+            yield Remark("solution", path, None, str(error))
+
+    def _mistake(self, subject: KnownMistake) -> Iterator[Remark]:
+        """Only public cases can name a mistake, so what holds under one secret holds under all."""
+        mistake = self.rubrics[0].exercises[subject.exercise].mistakes[subject.number]
+        results = self._graded(self.rubrics[0], {"mistake.py": mistake.source.encode()})
+        exercise = next(exercise for exercise in results if exercise.name == subject.exercise)
+        if all(finding.kind != mistake.name for finding in exercise.findings):
+            what = "loses no points." if exercise.status == "passed" else f"is not named. Instead: {_said(exercise)}"
+            line = self.assignment.exercises[subject.exercise].mistakes[subject.number].line
+            file = self.course.folder(self.name) / ASSIGNMENT_FILE
+            yield Remark("mistake", file, line, f'the mistake "{mistake.name}" {what}')
+
+    def _graded(self, rubric: Rubric, contents: dict[str, bytes]) -> list[ExerciseResult]:
+        self.grader.rubrics = {self.name: rubric}
+        (result,) = self.grader.grade(contents)
+        if result.status != "graded":
+            raise Unreadable(result.message)
+        return result.exercises
+
+    def _mutant(self, mutant: Mutant) -> Iterator[Remark]:
+        name, file = mutant.exercise, self.course.reference_file(self.name)
+        settled = {other: verdict for other, verdict in self._right.items() if other != name}
+        for rubric in self.rubrics:
+            runner = CaseRunner(rubric, self.program, MutantSession(self.session, mutant), self.lender)
+            verdict = mark_hidden(runner, mark_public(runner, settled), skip=settled)[name]
+            if verdict.status == "passed":
+                if behaves_alike(runner, verdict.exercise, self._wide_cases(name)):
+                    yield Remark("equivalent", file, mutant.line, f"{name} does the same with: {mutant.change}")
+                else:
+                    under = "" if rubric is self.rubrics[0] else ", under another secret,"
+                    yield Remark("survivor", file, mutant.line, f"{name} earns full marks{under} with: {mutant.change}")
+                return
+            if not verdict.failed_hidden:
+                return  # The public cases are the same under every secret.
+
+    @cached_property
+    def _right(self) -> dict[str, Verdict]:
+        return {name: Verdict(exercise, "passed") for name, exercise in self.rubrics[0].exercises.items()}
+
+    def _wide_cases(self, name: str) -> list[Case]:
+        if name not in self.wide:
+            draw = self.assignment.exercises[name].arguments
+            self.wide[name] = list(wide_cases(self.rubrics[0].exercises[name], draw, self.reference))
+        return self.wide[name]
+
+
+@contextmanager
+def validation_worker(course: Course, rubrics: list[Rubric]) -> Iterator[Callable[[Subject], list[Remark] | UserError]]:
+    """Everything that runs here is the course's own code, so a system with no sandbox will do."""
+    with Grader({}, BestAvailable([course.root])) as grader:
+        worker = ValidationWorker(course, rubrics, grader)
+        try:
+            yield worker.try_out
+        finally:
+            worker.session.reset()
+            worker.lender.session.reset()
+
+
+def _said(exercise: ExerciseResult) -> str:
+    return " ".join(finding.message for finding in exercise.findings if not finding.advice)

@@ -1,0 +1,72 @@
+"""Grades one submission in this process, for `grader check` and `grader test`."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from grader.course.find import find_course
+from grader.model.errors import Unreadable, no_sandbox
+from grader.sandbox.backends.launch import Child, ForkServer, Unconfined
+from grader.sandbox.cores import sharing_this_core
+
+if TYPE_CHECKING:
+    from grader.model.results import Result
+
+
+class _OnOneCore(ForkServer):
+    """It starts up on another core than its judge, and joins it for the first child."""
+
+    def __init__(self, private: Sequence[Path]) -> None:
+        super().__init__(private)
+        self.shared_core: ExitStack | None = None
+
+    def start(self) -> Child:
+        if self.level != "none" and self.process and not self.shared_core:
+            self.shared_core = ExitStack()
+            self.shared_core.enter_context(sharing_this_core(self.process.pid))
+        return super().start()
+
+    def close(self) -> None:
+        if self.shared_core:
+            self.shared_core.close()
+        super().close()
+
+
+def grade_path(
+    path: Path,
+    assignment: str | None,
+    course: Path | None,
+    *,
+    full: bool = False,
+    trust: bool = False,
+    note: Callable[[str], None] = print,
+) -> list["Result"]:
+    root = course or find_course(None)
+    # The sandbox starts up on another core while the rest is imported.
+    with closing(Unconfined() if trust else _OnOneCore([root])) as sandbox:
+        from msgspec.structs import replace
+
+        from grader.batch.assignments import load_assignments
+        from grader.batch.faults import held_if_machine_fault
+        from grader.grading.grader import Grader
+        from grader.intake.contents import read_submission
+        from grader.intake.submissions import one_submission
+        from grader.model.results import Result
+
+        assignments, submission = load_assignments(root, assignment), one_submission(path)
+        for sentence in assignments.notes():
+            note(sentence)
+        if sandbox.level == "none" and not trust:
+            raise no_sandbox("This system")
+        try:
+            contents = read_submission(submission)
+            with Grader(assignments.rubrics, sandbox, full=full) as grader:
+                results = assignments.with_holds(grader.grade(contents), contents)
+        except Unreadable as error:
+            results = [Result(assignment=assignment, status="unreadable", message=str(error))]
+        except Exception as error:
+            if not (held := held_if_machine_fault(error)):
+                raise
+            results = [replace(held, assignment=assignment)]
+    return [replace(r, student=submission.student, source=r.source or submission.source) for r in results]

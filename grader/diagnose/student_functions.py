@@ -1,0 +1,40 @@
+"""The student's functions, for an assignment's own code to call as it would the reference's."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from grader.judge.kinds.function.runner import CaseRunner, RunStrategy
+from grader.judge.kinds.function.verdict import Verdict
+from grader.model.limits import Limits
+from grader.sandbox.messages import Call
+from grader.values import wire
+
+
+class Unusable(Exception):
+    """The student's function gave nothing to work with."""
+
+
+class StudentFunctions:
+    def __init__(
+        self, runner: CaseRunner, verdicts: Mapping[str, Verdict], limits: Limits, as_marked: str = ""
+    ) -> None:
+        """Each runs as handed in, but for the exercise `as_marked`, which is lent what it was marked with."""
+        self._runner, self._verdicts, self._limits, self._as_marked = runner, verdicts, limits, as_marked
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        verdict = self._verdicts[name]
+        exercise, strategy = verdict.exercise, verdict.strategy if name == self._as_marked else RunStrategy()
+        first = exercise.cases.public[0].encoded
+        extras = {key: value for key, value in first.items() if key not in exercise.signature.parameters}
+
+        def call(*args: Any, **kwargs: Any) -> Any:
+            if verdict.crashed or not self._runner.program.definitions[name]:
+                raise Unusable(f"`{name}` does not run")
+            arguments = dict(zip(exercise.signature.parameters, args, strict=False)) | kwargs
+            encoded = extras | wire.encode_each(arguments)
+            (outcome,) = self._runner.run(exercise, strategy, [Call(encoded)], self._limits)
+            if outcome.raised:
+                raise Unusable(f"`{name}` raised {outcome.raised.kind}")
+            return wire.decode(outcome.value)
+
+        return call

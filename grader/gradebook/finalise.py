@@ -1,0 +1,116 @@
+"""From one run's automatic marks to the whole of results.json."""
+
+import posixpath
+import unicodedata
+from collections.abc import Collection, Mapping, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from grader.gradebook.adjust import adjust, as_judged
+from grader.gradebook.changes import changes, predecessors
+from grader.gradebook.merge import is_misfiled, key, merge, renamed, with_earlier_names
+from grader.gradebook.people import as_team, with_listed_teams, with_roster
+from grader.gradebook.person_index import PersonIndex
+from grader.gradebook.policy import Policy
+from grader.gradebook.roster import Roster
+from grader.gradebook.worksheet import Worksheet
+from grader.model.errors import UserError
+from grader.model.results import FORMAT, Result, Results, Team
+
+
+class AssignmentVersion(Struct, frozen=True):
+    """An assignment as it is now."""
+
+    digest: str
+    max_score: float
+    grader_digest: str = ""
+
+
+def finalise(
+    fresh: Sequence[Result],
+    earlier: Results,
+    roster: Roster | None,
+    policy: Policy,
+    versions: Mapping[str, AssignmentVersion],
+    *,
+    drop: Collection[str] = (),
+    replace_same_names: bool = False,
+) -> Results:
+    """Without a roster, the one that an earlier run was given still holds."""
+    people = list(roster.people.values()) if roster else earlier.roster
+    index = PersonIndex(dict(enumerate(people)))
+    kept = [replace(r, student=unicodedata.normalize("NFC", r.student)) for r in earlier.submissions]
+    kept = _without(kept, drop, fresh)
+    fresh = with_earlier_names(kept, [_with_version(result, versions) for result in fresh])
+    fresh = _as_listed(fresh, roster) if roster else fresh
+    kept = renamed(kept, fresh)
+
+    def is_one_person(name: str) -> bool:
+        return replace_same_names or len(index.with_id(name)) == 1
+
+    results = merge([as_judged(result) for result in kept], fresh, is_one_person)
+    results, roster_notes = with_roster(with_listed_teams(results, people, policy), people)
+    results = [replace(result, warnings=_warnings(result, versions)) for result in results]
+    max_scores = {r.assignment: r.max_score for r in [*kept, *results] if r.assignment and r.max_score}
+    max_scores |= {name: version.max_score for name, version in versions.items()}
+    results.sort(key=lambda result: (result.assignment is None, result.assignment, result.student))
+    results, notes = adjust(results, policy, predecessors(kept, results), max_scores)
+    notes += roster_notes + _renamed_files(kept, fresh)
+    moved = changes(predecessors(kept, results), results)
+    return Results(FORMAT, results, people, moved, notes, policy.canvas_late_policy)
+
+
+def _without(earlier: Sequence[Result], drop: Collection[str], fresh: Sequence[Result]) -> list[Result]:
+    """Less the results of the students in `drop`, for the assignments of this run."""
+    assignments = {None, *(result.assignment for result in fresh)}
+    names = {unicodedata.normalize("NFC", name) for name in drop}
+    dropped = {key(r) for r in earlier if r.student in names and r.assignment in assignments and r.status != "missing"}
+    if unknown := sorted(names - {student for student, _ in dropped}):
+        raise UserError(
+            f"There is no result of {unknown[0]!r} to drop. Use the name in the first column of grades.csv."
+        )
+    return [result for result in earlier if key(result) not in dropped]
+
+
+def _with_version(result: Result, versions: Mapping[str, AssignmentVersion]) -> Result:
+    version = versions.get(result.assignment or "")
+    return replace(result, course_digest=version.digest, grader_digest=version.grader_digest) if version else result
+
+
+def _as_listed(fresh: Sequence[Result], roster: Roster) -> list[Result]:
+    """With what only this run's roster can say: who is in each team now, and Moodle's times."""
+    index = PersonIndex(roster.people)
+    worksheet = Worksheet(roster.sheet) if roster.lms == "moodle" else None
+    listed = []
+    for result in fresh:
+        if rows := index.team_of(result):
+            result = as_team(result, Team([roster.people[row] for row in rows], "roster"))
+        if worksheet and result.lms == "moodle":
+            row = rows[0] if rows else index.author_of(result, same_assignment=True)
+            result = result if row is None else worksheet.stamped(result, row)
+        listed.append(result)
+    return listed
+
+
+def _renamed_files(earlier: Sequence[Result], fresh: Sequence[Result]) -> list[str]:
+    """Notes on earlier work that has come again from the same folder, under a new name."""
+    before, now = {result.student for result in earlier}, {result.student for result in fresh}
+    new = {(posixpath.dirname(r.origin), r.digest): r.student for r in fresh if r.student not in before and r.digest}
+    return [
+        f"{name!r} has the same files as {old.student!r} had. If they were renamed, add --drop {old.student!r} once."
+        for old in earlier
+        if old.student not in now and not old.lms and (name := new.get((posixpath.dirname(old.origin), old.digest)))
+    ]
+
+
+def _warnings(result: Result, versions: Mapping[str, AssignmentVersion]) -> list[str]:
+    warnings = list(result.incidents)
+    version = versions.get(result.assignment or "")
+    if version and result.automatic_score is not None and result.course_digest != version.digest:
+        warnings.append("Graded before the assignment last changed. Grade this submission again.")
+    if is_misfiled(result):
+        warnings.append(
+            f"Handed in for {result.handed_in_for}, and answers {result.assignment}. Only an override exports it."
+        )
+    return warnings

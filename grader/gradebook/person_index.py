@@ -1,0 +1,158 @@
+"""Finds the person that a name or an id means. Where it could mean two people, it means neither."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from grader.gradebook.names import are_alike, has_accents, rotations, share_a_word, spoken, squashed, unaccented, words
+from grader.model.results import Person, Result
+
+Spelling = tuple[str, str]  # How it is written, and the text.
+
+
+class PersonIndex:
+    def __init__(self, people: Mapping[int, Person]) -> None:
+        self.people = people
+        self.systems = {person.lms for person in people.values() if person.lms_id}
+        self.ids: dict[Spelling, set[int]] = defaultdict(set)
+        self.names: dict[Spelling, set[int]] = defaultdict(set)
+        self.unaccented_names: dict[Spelling, set[int]] = defaultdict(set)
+        self.teams: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for number, person in people.items():
+            for spelling in _id_spellings(person):
+                self.ids[spelling].add(number)
+            for spelling in _name_spellings(person.name, person.lms):
+                self.names[spelling].add(number)
+            for spelling in _name_spellings(unaccented(person.name), person.lms):
+                self.unaccented_names[spelling].add(number)
+            if team := squashed(person.team):
+                self.teams[team][person.team].append(number)
+
+    def called(self, key: str) -> set[int]:
+        return self.with_id(key) or self.with_name(key)
+
+    def with_id(self, key: str) -> set[int]:
+        """An id is surer than one that a spreadsheet has shortened, or than the start of an address."""
+        key = _folded(key)
+        return _first(self.ids, [("id", key), ("number", key.lstrip("0")), ("address", key)])
+
+    def with_name(self, key: str, *, surname_first: bool = False) -> set[int]:
+        """Accents may be left out, on either side. Other accents make another name."""
+        if found := _first(self.names, _lookups(key, surname_first)):
+            return found
+        found = _first(self.unaccented_names, _lookups(unaccented(key), surname_first))
+        return {number for number in found if not (has_accents(key) and has_accents(self.people[number].name))}
+
+    def with_name_in_any_order(self, key: str) -> set[int]:
+        return self.with_name("".join(words(key)))
+
+    def team_of(self, result: Result) -> list[int]:
+        """The members of the team that it is named after, if any."""
+        name = name_as_handed_in(result)
+        if result.status == "missing" or (not result.lms_id and self.called(name)):
+            return []
+        teams = self.teams.get(squashed(name), {})
+        if len(teams) > 1:
+            teams = {team: members for team, members in teams.items() if words(team) == words(name)}
+        members = next(iter(teams.values())) if len(teams) == 1 else []
+        uploader = self._with_lms_id(result) if result.lms == "canvas" else set()
+        return members if uploader <= set(members) else []
+
+    def author_of(self, result: Result, *, same_assignment: bool) -> int | None:
+        """Moodle gives a student another id in each assignment, so only then may a name overrule a missing id."""
+        if result.lms in self.systems and (result.lms_id or result.lms == "moodle"):
+            found = self._with_lms_id(result)
+            if found or result.lms != "moodle" or same_assignment:
+                return _only(found)
+        is_file_name = not result.lms_id and result.status != "missing"
+        if is_file_name and not result.name and (found := self.with_id(result.student)):
+            return _only(found)
+        # Numbers from two systems may be equal by chance, so the names must not be at odds.
+        ids = [*result.ids, *([result.student] if is_file_name else [])]
+        ids += [result.lms_id] if result.lms in ("canvas", "blackboard") else []
+        found = {n for own in ids for n in self.with_id(own) if share_a_word(result.name, self.people[n].name)}
+        named = self._with_name_of(result)
+        if found:
+            return _only(found) if not named else _only(found & named)
+        number = _only(named)
+        return None if number is None or _are_other_ids(result.ids, self.people[number].ids) else number
+
+    def _with_lms_id(self, result: Result) -> set[int]:
+        found = self.ids.get((result.lms, _folded(result.lms_id)), set())
+        name = name_as_handed_in(result)
+        if result.lms != "moodle" or name == "Participant":
+            return found
+        # Moodle names a team's folder with the team's id, which may equal some participant's.
+        return {n for n in found if not self.people[n].name or are_alike(name, self.people[n].name)}
+
+    def _with_name_of(self, result: Result) -> set[int]:
+        name = name_as_handed_in(result)
+        surname_first = result.lms == "canvas" and result.status != "missing"
+        if result.status == "missing" and not result.ids and not result.lms_id:
+            return self.called(name)  # A team's member, as marks.toml names them.
+        by_roster = self.with_name(result.name) if result.ids else set()
+        return by_roster or self.with_name(name, surname_first=surname_first)
+
+
+def name_as_handed_in(result: Result) -> str:
+    """`result.name` may since have been replaced by the roster's."""
+    if result.lms_id and result.student.endswith(f"_{result.lms_id}"):
+        return result.student.removesuffix(f"_{result.lms_id}")
+    return result.name if result.lms_id or result.status == "missing" else result.student
+
+
+def _id_spellings(person: Person) -> Iterator[Spelling]:
+    for own in filter(None, map(_folded, [*person.ids, person.lms_id])):
+        yield "id", own
+        if own.isdecimal() and own.strip("0"):
+            yield "number", own.lstrip("0")
+        if own.partition("@")[0]:
+            yield "address", own.partition("@")[0]
+    if person.lms_id:
+        yield person.lms, _folded(person.lms_id)
+
+
+def _name_spellings(name: str, lms: str) -> Iterator[Spelling]:
+    parts = spoken(name)
+    if lms == "canvas" and len(parts) == 1:
+        yield "canvas download", parts[0]
+    for turn, turned in enumerate(rotations(parts)):
+        yield "any order", " ".join(turned)
+        yield "any order", "".join(turned)
+        if turn == 0:
+            yield "spoken", " ".join(turned)
+        if turn > 0 or len(parts) == 1:
+            yield "surname first", "".join(turned)
+
+
+def _lookups(key: str, surname_first: bool) -> list[Spelling]:
+    """A name with a space or a comma says which is the surname. One like lee_ann or leeann does not."""
+    parts = spoken(key)
+    if surname_first:
+        return [("surname first", "".join(parts))]
+    if not re.search(r"[\s,]", key.strip()):
+        return [("any order", " ".join(parts))]
+    return [("spoken", " ".join(parts)), *(("canvas download", "".join(turned)) for turned in rotations(parts)[1:])]
+
+
+def _are_other_ids(ours: Sequence[str], theirs: Sequence[str]) -> bool:
+    """For ids that have none in common. Two of one sort, such as two addresses, are then two people's."""
+
+    def sorts(ids: Sequence[str]) -> set[str]:
+        return {"address" if "@" in own else f"{len(own)} digits" if own.isdecimal() else "login" for own in ids}
+
+    starts = [{_folded(own).partition("@")[0] for own in ids} for ids in (ours, theirs)]
+    return bool(sorts(ours) & sorts(theirs)) and not starts[0] & starts[1]
+
+
+def _folded(key: str) -> str:
+    return unicodedata.normalize("NFC", key.strip().lower())
+
+
+def _first(index: Mapping[Spelling, set[int]], lookups: list[Spelling]) -> set[int]:
+    return next((index[lookup] for lookup in lookups if lookup in index), set())
+
+
+def _only(numbers: set[int]) -> int | None:
+    return min(numbers) if len(numbers) == 1 else None

@@ -1,0 +1,1 @@
+"""From a submission's files to its marks and feedback."""

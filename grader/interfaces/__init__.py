@@ -1,0 +1,1 @@
+"""How people reach the grader: the command line, pytest, Gradescope and GitHub's workflow."""

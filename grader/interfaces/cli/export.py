@@ -1,0 +1,73 @@
+"""`grader export`"""
+
+from pathlib import Path
+
+import click
+
+from grader.interfaces.cli import options
+from grader.model.errors import UserError
+
+
+@click.command()
+@click.argument("lms", type=click.Choice(["canvas", "moodle", "blackboard", "brightspace"]))
+@click.argument("reports", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--gradebook", required=True, type=options.FILE, help="The gradebook, or Moodle's grading worksheet.")
+@click.option("--out", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The file to upload.")
+@click.option("--assignment", metavar="NAME", help="Needed only if the reports hold several.")
+@click.option("--column", metavar="HEADING", help="Default: the one with the assignment's exact name or title.")
+@click.option(
+    "--out-of",
+    type=click.FloatRange(0, 1e6, min_open=True),
+    metavar="N",
+    help="Default: the points that the gradebook gives.",
+)
+def export(
+    lms: str,
+    reports: Path,
+    gradebook: Path,
+    out: Path,
+    assignment: str | None,
+    column: str | None,
+    out_of: float | None,
+) -> None:
+    """Write the marks as a file for your LMS to import, from a gradebook that you downloaded.
+
+    REPORTS is a folder that `grader run` wrote.
+    """
+    from grader.gradebook.export import fill
+    from grader.gradebook.merge import assignments_in, is_misfiled
+    from grader.gradebook.roster import read_roster
+    from grader.report.folder import ReportsFolder
+    from grader.report.terminal import new_console
+    from grader.report.text import one_line
+
+    if out.suffix.lower() in (".xls", ".xlsx", ".tsv"):
+        raise UserError(f"The file to upload is separated by commas. Name it {out.with_suffix('.csv')}.")
+    folder = ReportsFolder(reports)
+    stored = folder.read_results()
+    if not (names := assignments_in(stored.submissions)):
+        raise UserError(f"{reports} holds no marks. Name the folder that `grader run` wrote.")
+    assignment = assignment or (None if names[1:] else names[0])
+    if assignment is None or not any(result.assignment == assignment for result in stored.submissions):
+        raise UserError(f"{reports} holds marks for {', '.join(names)}. Name one with --assignment.")
+    results = [result for result in stored.submissions if result.assignment in (assignment, None)]
+    # Work in another assignment's download has met neither this one's deadline nor a person's eye.
+    counting = [result for result in results if result.override or not is_misfiled(result)]
+    book = read_roster(gradebook)
+    filled = fill(lms, book, counting, assignment, column, out_of=out_of, canvas_late_policy=stored.canvas_late_policy)
+    folder.write_export(out, filled.content)
+    say = new_console().out
+    say(f"Wrote {filled.count} grade{'s' * (filled.count != 1)} into {filled.heading!r} in {out}.")
+    changed = f"It changes {len(filled.changed)} cell{'s' * (len(filled.changed) != 1)} that already had a grade"
+    say(one_line(f"{changed}: {'; '.join(filled.changed)}" if filled.changed else f"{changed}."))
+    if lms == "brightspace":
+        say("Importing it publishes these grades to the students.")
+    for reason, people in filled.left.items():
+        say(one_line(f"{reason}: {'; '.join(people)}"))
+    for note in filter(None, [book.doubt(), *stored.notes]):
+        say(one_line(note))
+    for result in results:
+        if result.status == "held":
+            say(one_line(f"Held: {result.who}. {result.message}"))
+        for warning in result.warnings:
+            say(one_line(f"Check {result.who}. {warning}"))

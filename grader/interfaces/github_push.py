@@ -1,0 +1,95 @@
+"""What a course's workflow runs, at the top of its repository: grade the submissions that a push changed.
+
+    python -m grader.interfaces.github_push [COMMIT]
+
+With no commit, or one that the checkout lacks (a first push, a force push), every submission is graded.
+"""
+
+import io
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from contextlib import redirect_stdout
+from pathlib import Path
+
+from grader.course.load import Course
+from grader.intake.contents import is_clutter
+from grader.intake.records import Submission
+from grader.intake.submissions import find_submissions
+from grader.interfaces.pytest_session import run_tests
+from grader.model.errors import UserError
+from grader.model.results import Result
+from grader.report import actions
+from grader.report.folder import ReportsFolder
+
+CLASS, REPORTS = Path("submissions"), Path("reports")
+
+
+def grade_push(before: str) -> None:
+    if not (submissions := _changed_since(before)):
+        print("No submission has changed.")
+        return
+    # `grader run` takes a folder for a class, so the changed submissions are made a class of their own.
+    with tempfile.TemporaryDirectory(prefix="grader-") as staged:
+        for path in {path for submission in submissions for path in _paths(submission)}:
+            _copy(path, staged / path.relative_to(CLASS.resolve()))
+        ran = _grader("run", staged, "--course=.", f"--out={REPORTS}", "--no-cache", "--replace")
+    results = ReportsFolder(REPORTS).read_results().submissions
+    with actions.reporting(results, [CLASS]):
+        print(ran.stdout)
+    for result in results:
+        _write_test_reports(result)
+    if ran.returncode:
+        raise UserError("Grading failed, for the reason above.")
+
+
+def _changed_since(before: str) -> list[Submission]:
+    if not CLASS.is_dir() or all(is_clutter(path.name) for path in CLASS.rglob("*") if not path.is_dir()):
+        return []
+    everyone = find_submissions([CLASS], Course(Path.cwd()).names)
+    command = ["git", "diff", "--name-only", "-z", "--no-renames", "--end-of-options", before, "HEAD", "--", CLASS]
+    diff = subprocess.run([*map(str, command)], capture_output=True, check=False)
+    if diff.returncode:
+        return everyone
+    changed = [Path.cwd() / os.fsdecode(name) for name in diff.stdout.split(b"\0") if name]
+    touched = {*changed, *(folder for path in changed for folder in path.parents)}
+    return [submission for submission in everyone if touched.intersection(_paths(submission))]
+
+
+def _paths(submission: Submission) -> list[Path]:
+    return [upload.path for upload in submission.uploads] or [submission.path]
+
+
+def _copy(source: Path, target: Path) -> None:
+    """A link stays a link, which the grader refuses. Followed, it could hand in the reference."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if source.is_dir() and not source.is_symlink():
+        shutil.copytree(source, target, symlinks=True, dirs_exist_ok=True)
+    else:
+        shutil.copy(source, target, follow_symlinks=False)
+
+
+def _write_test_reports(result: Result) -> None:
+    """The JUnit and JSON reports, named after the result's page."""
+    stem = REPORTS / "tests" / Path(result.page).stem
+    with redirect_stdout(io.StringIO()) as printed:
+        status = run_tests([result], [f"--junitxml={stem}.xml", "--json-report", f"--json-report-file={stem}.json"])
+    if status > 1:  # 1 only means that the student lost points.
+        raise UserError(f"pytest failed on {result.source!r}: {printed.getvalue()[-500:]!r}")
+
+
+def _grader(*arguments: str) -> subprocess.CompletedProcess[str]:
+    """With no current folder on the import path, and no annotations: they would point at the staged copies."""
+    command, environment = [sys.executable, "-P", "-m", "grader", *arguments], os.environ | {"GITHUB_ACTIONS": ""}
+    return subprocess.run(
+        command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace", check=False
+    )
+
+
+if __name__ == "__main__":
+    try:
+        grade_push("".join(sys.argv[1:2]))
+    except UserError as refusal:
+        sys.exit(f"grader: {refusal}")

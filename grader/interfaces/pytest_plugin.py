@@ -1,0 +1,97 @@
+"""Presents the judge's results as pytest tests. The student's code has run in the sandbox, never in this process."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+import msgspec
+import pytest
+
+from grader.model.results import Check, ExerciseResult, Result
+from grader.model.text import points
+from grader.report.text import one_line, status_words
+
+
+class CheckItem(pytest.Item):
+    """A test whose outcome is already known."""
+
+    status: Literal["passed", "failed", "skipped"]
+    message: str
+    metadata: dict[str, Any]
+
+    def runtest(self) -> None:
+        if self.status == "failed":
+            pytest.fail(self.message, pytrace=False)
+        if self.status == "skipped":
+            pytest.skip(self.message)
+
+    def reportinfo(self) -> tuple[str, int, str]:
+        return self.nodeid.partition("::")[0], 0, self.nodeid
+
+
+class Checks:
+    """The plugin."""
+
+    def __init__(self, results: Sequence[Result]) -> None:
+        self.results = results
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self, session: pytest.Session) -> bool:
+        """In place of pytest's own collection, so that no test file is imported."""
+        config = session.config
+        if paths := config.option.file_or_dir:
+            raise pytest.UsageError(f"`grader test` takes one submission, so {paths[0]!r} is one too many.")
+        session.items = [test for result in self.results for test in _tests(session, result)]
+        for test in session.items:
+            config.hook.pytest_itemcollected(item=test)
+        config.hook.pytest_collectreport(report=pytest.CollectReport("", "passed", None, list(session.items)))
+        config.hook.pytest_collection_modifyitems(session=session, config=config, items=session.items)
+        session.testscollected = len(session.items)
+        config.hook.pytest_collection_finish(session=session)
+        return True
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_json_runtest_metadata(self, item: CheckItem) -> dict[str, Any]:
+        return item.metadata
+
+
+def _tests(session: pytest.Session, result: Result) -> Iterator[CheckItem]:
+    def test(name: str, status: Any, message: str, /, **facts: Any) -> CheckItem:
+        nodeid = f"{result.assignment or 'submission'}::{name}"
+        outcome = CheckItem.from_parent(session, name=name, nodeid=nodeid)
+        outcome.extra_keyword_matches.add(nodeid)
+        outcome.status, outcome.message = status, message
+        outcome.metadata = msgspec.json.decode(
+            msgspec.json.encode({"student": result.student, "assignment": result.assignment, **facts})
+        )
+        outcome.user_properties += [(key, points(facts[key])) for key in ("score", "max_score") if key in facts]
+        return outcome
+
+    if result.status != "graded":
+        cause = f"{result.status.capitalize()}. {one_line(result.message or '')}"
+        yield test("can_be_graded", "failed", cause, result=result.status, message=result.message)
+    for exercise in result.exercises:
+        for check in exercise.checks:
+            yield test(
+                f"{exercise.name}::{check.name}",
+                *_verdict(exercise, check),
+                exercise=exercise.name,
+                check=check.name,
+                score=None if exercise.status == "held" else check.score,
+                max_score=check.max_score,
+                findings=[f for f in exercise.findings if f.advice or check.status != "passed"],
+            )
+
+
+def _verdict(exercise: ExerciseResult, check: Check) -> tuple[str, str]:
+    """A check that was not reached is skipped only if another fails: a missing function must not look green."""
+    if check.status == "passed":
+        return "passed", ""
+    if check.status == "skipped" and any(other.status == "failed" for other in exercise.checks):
+        return "skipped", "Not reached, since an earlier check failed."
+    lines = ["Held: it has no mark yet."] if exercise.status == "held" else []
+    for finding in exercise.findings:
+        if not finding.advice:
+            # No line starts with the student's words, which a CI runner could take for a command.
+            lines.append(f"{finding.place or exercise.name}: {one_line(finding.message)}")
+            lines += [f"  | {one_line(finding.code)}"] if finding.code else []
+    return "failed", "\n".join(lines) or f"{exercise.name}: {status_words(exercise.status)}."

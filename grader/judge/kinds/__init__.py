@@ -1,0 +1,1 @@
+"""Each kind of exercise, and how it is marked."""

@@ -1,0 +1,1 @@
+"""An exercise that is one function, called on drawn cases."""

@@ -1,0 +1,201 @@
+"""One submission on the test bench: runs its functions on cases and notes what is wrong with each result."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from grader.extract.program import Program
+from grader.judge.kinds.function.compare import Problem, read_result, rebuilt, sharing_problems, value_problems
+from grader.judge.kinds.function.probe import Probe
+from grader.judge.kinds.function.spelling import Spelling
+from grader.judge.rubric import Case, Exercise, Rubric
+from grader.model.limits import Limits
+from grader.sandbox.messages import Call, Done, HelperCall, HelperSubstitution, Outcome, Run
+from grader.sandbox.session import Lender, Session, Stopped
+from grader.values import wire
+from grader.values.kind import Opaque
+
+
+class Helper(Struct, frozen=True):
+    """An exercise that another one depends on, and what marking it has shown."""
+
+    name: str
+    is_right: bool
+    varies: bool = False  # Right versions give different results, as random ones do.
+    used_reference_helper: bool = False  # It was itself marked with a lent helper.
+    crashed: bool = False  # It is not loaded again for its callers.
+    in_place: tuple[str, ...] = ()  # The arguments that the student's version changes.
+    layout: int = 0  # Which of the accepted layouts the student's result has.
+    is_interchangeable: bool = False  # It passed on the cases' own arguments, in the reference's own layout.
+
+
+class RunStrategy(Struct, frozen=True):
+    """One way to run an exercise."""
+
+    lend: tuple[Helper, ...] = ()
+    feed: str = ""  # "own": arguments come from the student's earlier functions. "extras": only their extra entries.
+    match_student_shape: bool = False  # A lent result takes on the shapes and the extra keys of the student's own.
+    globals_at_definition: bool = (
+        False  # A global is what it was when the function was defined, not what a later cell made it.
+    )
+    spelling: Spelling = Spelling()
+
+
+class CaseResult(Struct, frozen=True):
+    case: Case  # In the accepted layout that the result comes nearest to.
+    outcome: Outcome
+    returned: Any
+    values: dict[str, Any]  # By leaf name. Empty unless the structure is right.
+    problems: list[Problem]
+    lent_helpers: frozenset[str] = frozenset()  # The lent helpers that were called, in this trial or one run with it.
+
+    @property
+    def passed(self) -> bool:
+        return not self.problems
+
+    @property
+    def progress(self) -> tuple[bool, bool, int]:
+        failed = {problem.check for problem in self.problems}
+        return "structure" not in failed, failed.isdisjoint(("structure", "shape")), -len(self.problems)
+
+
+class CaseRunner:
+    def __init__(self, rubric: Rubric, program: Program, session: Session, lender: Lender) -> None:
+        self.rubric, self.program, self.session, self.lender = rubric, program, session, lender
+        self.ran_out_of_time = False
+        self.machine_faults: list[Stopped] = []
+
+    def run_cases(self, exercise: Exercise, strategy: RunStrategy, cases: Sequence[Case]) -> list[CaseResult]:
+        lent: dict[str, list[bytes]] = {}
+        outcomes = self.run(exercise, strategy, [self.call(case, strategy) for case in cases], lent=lent)
+        results = [
+            self.assess(exercise, strategy, case, outcome) for case, outcome in zip(cases, outcomes, strict=True)
+        ]
+        return [replace(result, lent_helpers=frozenset(lent)) for result in results] if lent else results
+
+    def call(self, case: Case, strategy: RunStrategy) -> Call:
+        student_arguments = {
+            name: replace(feed, extras_only=strategy.feed == "extras") for name, feed in case.student_arguments.items()
+        }
+        return Call(case.encoded, student_arguments if strategy.feed else {})
+
+    def run(
+        self,
+        exercise: Exercise,
+        strategy: RunStrategy,
+        calls: list[Call],
+        limits: Limits | None = None,
+        lent: dict[str, list[bytes]] | None = None,
+        **options: Any,
+    ) -> list[Outcome]:
+        """`lent` collects the first answers of each lent helper. `options` are further fields of `Run`."""
+
+        def lend(helper_call: HelperCall) -> Done:
+            answer = self._lend(strategy, helper_call)
+            if lent is not None and len(answers := lent.setdefault(helper_call.name, [])) < 10:
+                answers.append(answer.outcomes[0].value)
+            return answer
+
+        suppliers = [feed.signature.name for call in calls for feed in call.student_arguments.values()]
+        crashed = [helper.name for helper in strategy.lend if helper.crashed]
+        steps = self.program.steps(
+            [exercise.name, *suppliers], without=crashed, globals_at_definition=strategy.globals_at_definition
+        )
+        calls = [_respelt(call, strategy.spelling) for call in calls] if strategy.spelling else calls
+        run = Run(steps, exercise.signature, calls, list(self._substitutions(strategy)), **options)
+        try:
+            outcomes = self.session.run(run, lend, limits).outcomes
+        except Stopped as stop:
+            self.ran_out_of_time |= stop.cause in ("cpu", "wall")
+            self.machine_faults += [stop] if stop.cause == "machine" else []
+            raise
+        return (
+            [replace(o, value=strategy.spelling.undone(o.value)) for o in outcomes] if strategy.spelling else outcomes
+        )
+
+    def assess(
+        self, exercise: Exercise, strategy: RunStrategy, case: Case, outcome: Outcome, **options: Any
+    ) -> CaseResult:
+        question = (case, outcome.value, outcome.shared)
+        if not outcome.raised and (known := self.rubric.right_answers.get(question)):
+            return replace(known, outcome=outcome)
+        reruns: list[Call] = []
+
+        def rerun(layout: Case, changes: dict[str, Any]) -> Any:
+            reruns.append(replace(self.call(case, strategy), arguments=case.encoded | wire.encode_each(changes)))
+            result = read_outcome(layout, self.run(exercise, strategy, reruns[-1:], **options)[0])
+            return rebuilt(layout, result.values) if result.passed else None
+
+        results = []
+        for layout in (case, *case.other_layouts):
+            result = read_outcome(layout, outcome)
+            if result.passed:
+                result = replace(result, problems=self._value_problems(exercise, result, rerun))
+            if result.passed:
+                if not reruns:  # Then the result alone has settled it.
+                    self.rubric.right_answers.put(question, replace(result, outcome=Outcome()), len(outcome.value))
+                return result
+            results.append(result)
+        return max(results, key=lambda result: result.progress)
+
+    def _value_problems(self, exercise: Exercise, result: CaseResult, rerun: Any) -> list[Problem]:
+        case = result.case
+        if exercise.check:
+            own = rebuilt(case, result.values)
+            probe = Probe(case.arguments, own, case.expected, self.rubric.reference, lambda c: rerun(case, c))
+            with np.errstate(all="ignore"):
+                problems = [Problem("values", name, message) for name, message in exercise.check(probe)]
+        else:
+            problems = list(value_problems(case, result.values))
+        if problems or not result.outcome.shared:
+            return problems
+        return list(sharing_problems(case, _decoded(result.outcome.shared)))
+
+    def _substitutions(self, strategy: RunStrategy) -> Iterator[HelperSubstitution]:
+        for helper in strategy.lend:
+            signature = self.rubric.exercises[helper.name].signature
+            yield HelperSubstitution(
+                signature, helper.name, [*helper.in_place], helper.is_right, strategy.match_student_shape
+            )
+            if not self.program.definitions[helper.name] and (misspelt := self.program.lookalike(helper.name)):
+                yield HelperSubstitution(signature, misspelt.names[0])
+
+    def _lend(self, strategy: RunStrategy, helper_call: HelperCall) -> Done:
+        """The reference's answer, in the layout and with the spelling that the student's callers expect."""
+        layout = next((helper.layout for helper in strategy.lend if helper.name == helper_call.name), 0)
+        if not (layout or strategy.spelling):
+            return self.lender(helper_call)
+        arguments = {name: strategy.spelling.undone(value) for name, value in helper_call.arguments.items()}
+        answer = self.lender(HelperCall(helper_call.name, arguments))
+        value = answer.outcomes[0].value
+        with suppress(Exception):  # The arguments are a student's, and a layout makes no promise about them.
+            if layout:
+                lay_out = self.rubric.exercises[helper_call.name].layouts[layout - 1]
+                value = wire.encode(lay_out(wire.decode(value), {k: wire.decode(v) for k, v in arguments.items()}))
+        return replace(answer, outcomes=[replace(answer.outcomes[0], value=strategy.spelling.applied(value))])
+
+
+def read_outcome(case: Case, outcome: Outcome) -> CaseResult:
+    """With only the problems of structure and shape."""
+    if outcome.raised:
+        return CaseResult(case, outcome, None, {}, [Problem("structure", "")])
+    returned = _decoded(outcome.value)
+    return CaseResult(case, outcome, returned, *read_result(case, returned))
+
+
+def _decoded(encoded: bytes) -> Any:
+    try:
+        return wire.decode(encoded)
+    except wire.WireError:
+        return Opaque("something that is not a value")
+
+
+def _respelt(call: Call, spelling: Spelling) -> Call:
+    student_arguments = {
+        name: replace(f, arguments=spelling.applied_to_each(f.arguments)) for name, f in call.student_arguments.items()
+    }
+    return replace(call, arguments=spelling.applied_to_each(call.arguments), student_arguments=student_arguments)

@@ -1,0 +1,144 @@
+"""The ways in which an exercise may be run, and the search for the one that earns most."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from grader.judge.kinds.function.runner import CaseResult, CaseRunner, Helper, RunStrategy, read_outcome
+from grader.judge.kinds.function.spelling import Spelling
+from grader.judge.rubric import Case, Exercise
+from grader.sandbox.session import Stopped
+from grader.values.compare import close
+
+NEARLY = 0.01  # An error that may come from a right helper's rounding.
+
+
+def best_strategy(
+    runner: CaseRunner,
+    exercise: Exercise,
+    helpers: Sequence[Helper],
+    spelling: Spelling,
+    cases: list[Case],
+    first: RunStrategy | None = None,
+) -> tuple[RunStrategy, list[CaseResult]]:
+    """Another setup is tried in full only if it does better on a case that failed."""
+    strategies = _in_both_spellings(lambda: _strategies(runner, exercise, helpers), spelling)
+    best = first or next(strategies)
+    results, tried = runner.run_cases(exercise, best, cases), {best}
+    while (failed := next((result for result in results if not result.passed), None)) and (
+        strategy := next(strategies, None)
+    ):
+        if strategy in tried or (_only_replaces_right_helpers(strategy, best) and not _is_nearly_right(failed)):
+            continue
+        tried.add(strategy)
+        case = cases[next(number for number, result in enumerate(results) if result is failed)]
+        with suppress(Stopped):
+            if _is_better(exercise, strategy, runner.run_cases(exercise, strategy, [case]), [failed]):
+                attempt = runner.run_cases(exercise, strategy, cases)
+                if _is_better(exercise, strategy, attempt, results):
+                    best, results = strategy, attempt
+    return best, results
+
+
+def failing_as_handed_in(
+    runner: CaseRunner,
+    exercise: Exercise,
+    helpers: Sequence[Helper],
+    strategy: RunStrategy,
+    results: Sequence[CaseResult],
+) -> RunStrategy | None:
+    """For an exercise that passed with a lent start or a drawn cache: the student's own way, if it fails that way.
+
+    Where a helper is wrong, that is where the work as handed in is charged.
+    """
+    cases = exercise.cases.public
+    suppliers = {feed.signature.name for feed in cases[0].student_arguments.values()}
+    can_supply = bool(suppliers) and suppliers <= {helper.name for helper in helpers if helper.is_interchangeable}
+    own = replace(strategy, lend=(), match_student_shape=False, feed="own" if can_supply else strategy.feed)
+    if not all(helper.is_right for helper in helpers) or not (results[0].lent_helpers or own.feed != strategy.feed):
+        return None
+    is_comparable = not (exercise.check or any(helper.varies for helper in helpers))
+    tried = list(zip(cases, results, strict=True))[: None if can_supply else 1]
+    outcomes = runner.run(exercise, own, [runner.call(case, own) for case, _ in tried])
+    for (_, passed), outcome in zip(tried, outcomes, strict=True):
+        result = read_outcome(passed.case, outcome)
+        if not result.passed or (is_comparable and not _is_nearly_right(result)):
+            return own
+    return None
+
+
+def earned_by(exercise: Exercise, results: Sequence[CaseResult]) -> frozenset[str]:
+    """The checks that all these trials pass. Vectorisation is tried apart, and only for right answers."""
+    failed = {problem.check for result in results for problem in result.problems}
+    if "structure" in failed:
+        return frozenset()
+    if "shape" in failed:
+        return frozenset({"structure"})
+    return frozenset(exercise.weights.keys() - failed - {"vectorised"})
+
+
+def _is_better(
+    exercise: Exercise, strategy: RunStrategy, attempt: Sequence[CaseResult], results: Sequence[CaseResult]
+) -> bool:
+    """Getting past a key that is charged elsewhere is better too, since it uncovers this exercise's own mistake."""
+    excused = {repr(own) for _, own in strategy.spelling.pairs}
+    was_stuck, is_stuck = (any(_missing_key(result) in excused for result in some) for some in (results, attempt))
+    earned, before = earned_by(exercise, attempt), earned_by(exercise, results)
+    return earned > before or (earned == before and was_stuck and not is_stuck)
+
+
+def _missing_key(result: CaseResult) -> str:
+    raised = result.outcome.raised
+    return raised.message if raised and raised.kind == "KeyError" else ""
+
+
+def _only_replaces_right_helpers(strategy: RunStrategy, best: RunStrategy) -> bool:
+    """That may excuse a rounding, and nothing else."""
+    is_all_right = all(helper.is_right for helper in strategy.lend)
+    return is_all_right and {*strategy.lend} > {*best.lend} and any(not helper.varies for helper in strategy.lend)
+
+
+def _is_nearly_right(result: CaseResult) -> bool:
+    leaves = result.case.leaves
+    return result.progress[1] and all(close(result.values[leaf.name], leaf.value, NEARLY) for leaf in leaves)
+
+
+def _in_both_spellings(strategies: Callable[[], Iterator[RunStrategy]], spelling: Spelling) -> Iterator[RunStrategy]:
+    yield from strategies()
+    if spelling:
+        yield from (replace(strategy, spelling=spelling) for strategy in strategies())
+
+
+def _strategies(runner: CaseRunner, exercise: Exercise, helpers: Sequence[Helper]) -> Iterator[RunStrategy]:
+    """From the likeliest and cheapest on."""
+    rubric, program = runner.rubric, runner.program
+    can_lend = rubric.reference_source is not None
+    wrong = [helper for helper in helpers if can_lend and not helper.is_right]
+    # A helper with many right answers is lent even if it is right: that gives its caller a known start.
+    usual = RunStrategy(tuple(helper for helper in helpers if helper in wrong or _can_be_fixed(runner, helper)))
+    # Lending a right helper that itself borrows turns hundreds of calls to the judge into one.
+    yield RunStrategy(tuple(helper for helper in helpers if helper in usual.lend or helper.used_reference_helper))
+    yield usual
+    if program.steps([exercise.name], globals_at_definition=True) != program.steps([exercise.name]):
+        yield replace(usual, globals_at_definition=True)
+    if not any(helper.crashed for helper in helpers):
+        if exercise.cases.public[0].student_arguments:
+            yield from (RunStrategy(feed="own"), RunStrategy(feed="extras"))
+            yield RunStrategy(tuple(wrong), feed="own")
+        yield RunStrategy()
+        if wrong:
+            yield replace(usual, match_student_shape=True)
+        for kept in wrong:  # The caller may fit one wrong helper's own ways, and need another fixed.
+            yield RunStrategy(tuple(helper for helper in usual.lend if helper != kept))
+    for unsure in wrong:  # A helper that gave no result has not shown its layout.
+        for layout in range(len(rubric.exercises[unsure.name].layouts) + 1):
+            yield RunStrategy(tuple(replace(h, layout=layout) if h == unsure else h for h in usual.lend))
+    if can_lend:
+        yield RunStrategy(tuple(helpers))
+
+
+def _can_be_fixed(runner: CaseRunner, helper: Helper) -> bool:
+    """A kit has only the answers of random helpers."""
+    rubric = runner.rubric
+    return helper.varies and (rubric.reference_source is not None or rubric.exercises[helper.name].cases.is_random)

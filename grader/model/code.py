@@ -1,0 +1,15 @@
+"""What the loader and the sandbox both know about a student's code."""
+
+from msgspec import Struct
+
+MAIN = "__main__"  # The module in which each exercise is looked up.
+CELL_PREFIX = "<cell "  # Starts the file name of all code that came from a submission.
+OR_NONE = "__or_none__"  # Evaluates a parameter's default, which may read data that is not loaded.
+
+
+class Signature(Struct, frozen=True):
+    """A reference function's parameters."""
+
+    name: str
+    parameters: list[str]
+    defaults: dict[str, bytes] = {}

@@ -1,1 +1,0 @@
-"""Presents results as pytest tests, for `grader test`. Installing the grader registers nothing with pytest."""

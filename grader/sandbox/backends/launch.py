@@ -1,0 +1,204 @@
+"""Starts the processes that student code runs in: confined children of a fork server, or plain ones."""
+
+import copy
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from importlib.util import find_spec
+from pathlib import Path
+from typing import IO, NamedTuple, Protocol
+
+PACKAGE = Path(__file__).resolve().parents[2]
+_ENVIRONMENT = {
+    "PYTHONHASHSEED": "0",
+    "PYTHONUTF8": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "MALLOC_ARENA_MAX": "1",
+    "MPLBACKEND": "agg",
+    "HDF5_USE_FILE_LOCKING": "FALSE",
+}
+_INHERITED = ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "SYSTEMROOT", "TMPDIR")  # Python or NumPy may need them to start.
+# The folder that holds this package may be a course, so it is on the path only for this import.
+_BOOT = "import sys; sys.path += {path!r}; from {module} import main; sys.path.pop(); main(*sys.argv[1:])"
+_BOOT += "; import os; os._exit(0)"  # The judge waits for it, and there is nothing to tidy.
+
+
+class Child(NamedTuple):
+    pid: int
+    reader: IO[bytes]
+    writer: IO[bytes]
+    scratch: Path | None
+    stop: Callable[[], int]  # Ends the process, empties its scratch folder and gives its exit code.
+
+
+class Sandbox(Protocol):
+    @property
+    def level(self) -> str: ...
+    def start(self) -> Child: ...
+    def clone_for_worker(self) -> "Sandbox": ...
+    def close(self) -> None: ...
+
+
+class ForkServer:
+    """`level` is "landlock", "seccomp" or, where nothing can be confined, "none". GRADER_SANDBOX can lower it."""
+
+    def __init__(self, private: Sequence[Path] = ()) -> None:
+        self.private, self.ceiling = private, os.environ.get("GRADER_SANDBOX", "landlock")
+        self.process: subprocess.Popen[bytes] | None = None
+        self.is_running = sys.platform == "linux" and self.ceiling != "none"
+        if self.is_running:
+            self._launch()
+
+    @cached_property
+    def level(self) -> str:
+        return _answer(self.control).decode() if self.is_running else "none"
+
+    def start(self) -> Child:
+        """A server that was killed is started again, so that it costs no more than the child that it had."""
+        if self.level == "none":
+            raise RuntimeError("this system has no sandbox")
+        try:
+            return _new_child(self.control)
+        except OSError:
+            self._relaunch()
+            return _new_child(self.control)
+
+    def clone_for_worker(self) -> "ForkServer":
+        """A server for a worker that was forked from this one's owner. It is forked too, so it is ready at once."""
+        level, clone = self.level, copy.copy(self)
+        clone.process, (clone.control, theirs) = None, socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with suppress(OSError), theirs:
+            socket.send_fds(self.control, [b"clone %d" % os.getpid()], [theirs.fileno()])
+            theirs.close()
+            if _answer(clone.control).decode() == level:
+                return clone
+        clone._relaunch()
+        return clone
+
+    def close(self) -> None:
+        if self.is_running:
+            self.control.close()
+        if self.process:
+            self.process.wait()
+
+    def _launch(self) -> None:
+        self.control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with theirs:
+            hidden = [str(path.resolve()) for path in (PACKAGE, *self.private)]
+            self.process = subprocess.Popen(
+                _command("fork_server", str(theirs.fileno()), self.ceiling, *hidden),
+                env=_environment(),
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,  # Out of Ctrl-C's reach: it tidies up when its socket closes.
+            )
+
+    def _relaunch(self) -> None:
+        ForkServer.close(self)
+        self._launch()
+        if _answer(self.control).decode() != self.level:
+            self.control.close()
+            raise OSError(f"the sandbox could not be set up again at the level {self.level}")
+
+
+def _new_child(control: socket.socket) -> Child:
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        socket.send_fds(control, [b"start"], [theirs.fileno()])
+        pid = int(_answer(control))
+        reader, writer = (os.fdopen(os.dup(ours.fileno()), mode) for mode in ("rb", "wb"))
+
+    def stop() -> int:
+        try:
+            control.send(b"stop %d" % pid)
+            return int(_answer(control))
+        except OSError:  # The server was killed, and its children die with it.
+            return -signal.SIGKILL
+        finally:
+            _close(reader, writer)
+
+    return Child(pid, reader, writer, Path(f"/proc/{pid}/cwd"), stop)
+
+
+def _answer(control: socket.socket) -> bytes:
+    if not (answer := control.recv(32)):
+        raise ConnectionError("the sandbox's fork server stopped")
+    return answer
+
+
+class Unconfined:
+    """A plain subprocess, with the limits on time and memory but no protection. It works on every system."""
+
+    level = "none"
+
+    def start(self) -> Child:
+        scratch = tempfile.TemporaryDirectory(prefix="grader-", ignore_cleanup_errors=True)
+        environment = _environment() | dict.fromkeys(["HOME", "TMPDIR", "MPLCONFIGDIR"], scratch.name)
+        pipe = subprocess.PIPE
+        # Out of reach of Ctrl-C and of a notebook's stop button: it ends when its standard input closes.
+        process = subprocess.Popen(
+            _command("subprocess_child"),
+            stdin=pipe,
+            stdout=pipe,
+            cwd=scratch.name,
+            env=environment,
+            start_new_session=True,
+        )
+        assert process.stdin and process.stdout
+        reader, writer = process.stdout, process.stdin
+
+        def stop() -> int:
+            with scratch:
+                process.kill()
+                _close(reader, writer)
+                return process.wait()
+
+        return Child(process.pid, reader, writer, None, stop)
+
+    def clone_for_worker(self) -> "Unconfined":
+        return self
+
+    def close(self) -> None:
+        """Nothing outlives a child."""
+
+
+class BestAvailable(ForkServer):
+    """For one's own code, which runs unconfined on a system with no sandbox."""
+
+    def start(self) -> Child:
+        return Unconfined().start() if self.level == "none" else super().start()
+
+
+def open_sandbox(trust: bool, private: Sequence[Path]) -> Sandbox:
+    return Unconfined() if trust else ForkServer(private)
+
+
+def installed_folders() -> list[str]:
+    """Where packages are installed. Other entries of `sys.path` may be a course, or a student's checkout."""
+    installed = [entry for entry in sys.path if entry.endswith("-packages")]
+    for spec in filter(None, map(find_spec, ["numpy", "msgspec"])):
+        installed.append(str(Path(str(spec.origin)).parents[1]))
+    return list(dict.fromkeys(installed))
+
+
+def _command(module: str, *arguments: str) -> list[str]:
+    boot = _BOOT.format(path=[*installed_folders(), str(PACKAGE.parent)], module=f"grader.sandbox.child.{module}")
+    return [sys.executable, "-S", "-P", "-c", boot, *arguments]
+
+
+def _environment() -> dict[str, str]:
+    return _ENVIRONMENT | {name: os.environ[name] for name in _INHERITED if name in os.environ}
+
+
+def _close(*streams: IO[bytes]) -> None:
+    for stream in streams:
+        with suppress(OSError):
+            stream.close()

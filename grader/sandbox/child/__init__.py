@@ -1,0 +1,1 @@
+"""Code that runs in the same process as the student's, or starts that process."""

@@ -1,0 +1,208 @@
+"""Lets code that was written for any NumPy from 1.19 on run on this one, and notes each use of a removed form.
+
+All of this happens in the process that runs student code, and never in the judge's.
+"""
+
+import ctypes
+import math
+import re
+import sys
+from collections.abc import Callable, Iterator
+from functools import cache, wraps
+from types import FrameType
+from typing import Any
+
+import numpy as np
+
+from grader.model.code import CELL_PREFIX
+
+# Each removed name, with what to write instead.
+_REMOVED = {
+    "float": "float", "int": "int", "complex": "complex", "object": "object", "str": "str", "unicode": "str",
+    "bool8": "np.bool_", "float_": "np.float64", "complex_": "np.complex128", "cfloat": "np.complex128",
+    "longfloat": "np.longdouble", "singlecomplex": "np.complex64", "int0": "np.intp", "uint0": "np.uintp",
+    "string_": "np.bytes_", "unicode_": "np.str_", "NaN": "np.nan", "NAN": "np.nan", "Inf": "np.inf",
+    "Infinity": "np.inf", "infty": "np.inf", "PINF": "np.inf", "NINF": "-np.inf", "PZERO": "0.0", "NZERO": "-0.0",
+    "product": "np.prod", "cumproduct": "np.cumprod", "round_": "np.round", "alltrue": "np.all", "sometrue": "np.any",
+    "mat": "np.asmatrix", "row_stack": "np.vstack", "trapz": "np.trapezoid", "alen": "len", "math": "math",
+    "asscalar": "lambda a: a.item()", "msort": "lambda a: np.sort(a, axis=0)",
+    "asfarray": "lambda a, dtype=float: np.asarray(a, dtype)",
+    "in1d": "lambda a, b, *more, **named: np.isin(np.ravel(a), b, *more, **named)",
+    "VisibleDeprecationWarning": "np.exceptions.VisibleDeprecationWarning", "AxisError": "np.exceptions.AxisError",
+    "ComplexWarning": "np.exceptions.ComplexWarning", "RankWarning": "np.exceptions.RankWarning",
+}  # fmt: skip
+# What NumPy 2 added, as NumPy 1 writes it.
+_ADDED = {
+    "bool": "np.bool_", "long": "np.int_", "concat": "np.concatenate", "pow": "np.power", "trapezoid": "np.trapz",
+    "permute_dims": "np.transpose", "acos": "np.arccos", "asin": "np.arcsin", "atan": "np.arctan",
+    "atan2": "np.arctan2", "acosh": "np.arccosh", "asinh": "np.arcsinh", "atanh": "np.arctanh",
+    "unique_values": "np.unique", "matrix_transpose": "lambda a: np.swapaxes(a, -1, -2)",
+    "astype": "lambda a, dtype, **named: a.astype(dtype, **named)",
+    "vecdot": "lambda a, b, axis=-1: np.sum(np.conj(a) * b, axis=axis)",
+}  # fmt: skip
+_METHODS: dict[str, Callable[..., Any]] = {
+    "ptp": lambda array, *args, **kwargs: np.ptp(array, *args, **kwargs),
+    "tostring": lambda array, *args: array.tobytes(*args),
+}
+_RENAMED_KEYWORDS = {
+    "reshape": {"newshape": "shape", "shape": "newshape"},
+    "clip": {"min": "a_min", "max": "a_max"},
+    "percentile": {"interpolation": "method"},
+    "quantile": {"interpolation": "method"},
+    "histogram": {"normed": "density"},
+    "std": {"correction": "ddof"},
+    "var": {"correction": "ddof"},
+}
+_TAKE_ITERATORS = ("sum", "stack", "hstack", "vstack", "column_stack")
+_CALL_FORMS = re.compile(
+    r"unexpected keyword argument '(newshape|shape|min|max|interpolation|normed|correction)'|clip\(\) missing"
+    r"|reshape\(\) missing|np\.sum\(generator\)|must be passed as a \"sequence\"|Unable to avoid copy"
+    r"|inhomogeneous shape"
+)
+# What some version has, and nothing here stands in for.
+_OTHER_VERSIONS = re.compile(
+    r"was removed|expired|(?:module 'numpy[.\w]*'|'numpy\.ndarray' object) has no attribute '(?:unstack|matvec|vecmat"
+    r"|cumulative_(?:sum|prod)|unique_(?:all|counts|inverse)|bitwise_(?:count|invert|left_shift|right_shift)|isdtype"
+    r"|(?:vector|matrix)_norm|svdvals|vecdot|outer|matmul|diagonal|trace|tensordot|cross|matrix_transpose|strings|device"
+    r"|itemset|newbyteorder|random_integers|chararray|fix|typeDict|warnings|dual|compat|linalg)'"
+    r"|unexpected keyword argument '(?:stable|device|descending|sorted)'|Python integer \S+ out of bounds for"
+    r"|must be \(arrays of\) 3-dimensional vectors|The binary mode of fromstring"
+)
+ADVICE = {
+    "scalar": "NumPy 2.4 and later refuse an array of one element as a number. Take the number out with `.item()`.",
+    "ptp": "NumPy 2 has no method `.ptp()`. Use `np.ptp(...)` instead.",
+    "tostring": "NumPy 2.3 and later have no method `.tostring()`. Use `.tobytes()` instead.",
+    "newshape": "Newer versions of NumPy have no `newshape=`. Give the shape by position instead.",
+    "interpolation": "Newer versions of NumPy have no `interpolation=`. Use `method=` instead.",
+    "normed": "Newer versions of NumPy have no `normed=`. Use `density=` instead.",
+    "iterator": "Newer versions of NumPy refuse a generator here. Pass a list instead.",
+    "copy": "NumPy 2 refuses `copy=False` where a copy is needed. Use `np.asarray` instead.",
+    "ragged": "Newer versions of NumPy refuse to make an array of parts that differ in shape. Keep them in a list.",
+} | {
+    f"np.{name}": f"Newer versions of NumPy have no `np.{name}`. Use `{new.rpartition(': ')[2]}` instead."
+    for name, new in _REMOVED.items()
+}
+_IMMUTABLE_TYPE = 1 << 8
+
+# The file, the line and the key in `ADVICE` of each use since this was last cleared.
+uses: set[tuple[str, int, str]] = set()
+
+
+@cache
+def install() -> None:
+    """Adds what is missing. Whatever runs on this version is left as it is."""
+    own_lookup = np.__getattr__
+
+    def lookup(name: str) -> Any:
+        caller = sys._getframe(1)
+        if _is_student(caller) and name in _REMOVED | _ADDED:
+            _note(caller, f"np.{name}")
+            return _stand_in(name)
+        return own_lookup(name)
+
+    vars(np)["__getattr__"] = lookup
+    methods = {name: _noting(name, method) for name, method in _METHODS.items() if not _works(name)}
+    methods |= {name: _as_scalar(name) for name in ("__float__", "__int__", "__complex__")}
+    _extend_ndarray(methods | ({} if _works("mT") else {"mT": property(lambda array: np.swapaxes(array, -1, -2))}))
+
+
+def add_to_star_import(names: dict[str, Any]) -> None:
+    """`from numpy import *` used to bring the removed names too."""
+    for name in (_REMOVED | _ADDED).keys() - vars(np).keys() - names.keys() - {"bool", "long", "pow", "math"}:
+        names[name] = _stand_in(name)
+
+
+def is_form_of_call(message: str) -> bool:
+    """Whether `accept_other_calls` may prevent this error."""
+    return bool(_CALL_FORMS.search(message))
+
+
+def is_of_another_version(error: BaseException) -> bool:
+    is_likely = isinstance(error, AttributeError | TypeError | ValueError | OverflowError)
+    return is_likely and bool(_OTHER_VERSIONS.search(str(error)[:300]))
+
+
+@cache
+def accept_other_calls() -> None:
+    """These wrappers cost time in every call, so they wait until a submission needs them."""
+    for name in ("array", "asarray", *_RENAMED_KEYWORDS, *_TAKE_ITERATORS):
+        setattr(np, name, _tolerant(name, getattr(np, name)))
+
+
+def _tolerant(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        caller = sys._getframe(1)
+        if name in _TAKE_ITERATORS and args and isinstance(args[0], Iterator) and _is_student(caller):
+            _note(caller, "iterator")
+            return sum(args[0]) if name == "sum" else function([*args[0]], *args[1:], **kwargs)
+        try:
+            return function(*args, **kwargs)
+        except (TypeError, ValueError) as error:
+            if not (_is_student(caller) and is_form_of_call(str(error))):
+                raise
+            form, kwargs = _in_this_version(name, kwargs, str(error))
+        _note(caller, form)
+        return function(*args, **kwargs)
+
+    return call
+
+
+def _in_this_version(name: str, kwargs: dict[str, Any], error: str) -> tuple[str, dict[str, Any]]:
+    """Which form a call that failed has, and the keywords that this version takes for it."""
+    if name in ("array", "asarray"):
+        return ("copy", kwargs | {"copy": None}) if "copy" in error else ("ragged", {"dtype": object} | kwargs)
+    renamed = _RENAMED_KEYWORDS.get(name, {})
+    bounds = dict.fromkeys(["a_min", "a_max"]) if name == "clip" and kwargs.keys() & renamed else {}
+    return min(kwargs.keys() & renamed, default=""), bounds | {renamed.get(k, k): value for k, value in kwargs.items()}
+
+
+@cache
+def _stand_in(name: str) -> Any:
+    return eval((_REMOVED | _ADDED)[name], {"np": np, "math": math})
+
+
+def _works(attribute: str) -> bool:
+    return hasattr(np.ones((1, 1)), attribute)
+
+
+def _noting(form: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        _note(sys._getframe(1), form)
+        return function(*args, **kwargs)
+
+    return call
+
+
+def _as_scalar(method: str) -> Callable[[np.ndarray], Any]:
+    """`float(a)`, `math.log(a)`, `"%f" % a` and `b[0] = a` all come down to this method."""
+    convert = getattr(np.ndarray, method)
+
+    def call(array: np.ndarray) -> Any:
+        if array.ndim and array.size == 1:
+            _note(sys._getframe(1), "scalar")
+            return convert(np.asarray(array).reshape(()))
+        return convert(array)
+
+    return call
+
+
+def _extend_ndarray(attributes: dict[str, Any]) -> None:
+    """Python refuses to change a type that is written in C, so the flag that says so is lifted for a moment."""
+    words = ctypes.cast(id(np.ndarray), ctypes.POINTER(ctypes.c_ulong))
+    flags = next(index for index in range(64) if words[index] == np.ndarray.__flags__)
+    words[flags] &= ~_IMMUTABLE_TYPE
+    try:
+        for name, value in attributes.items():
+            setattr(np.ndarray, name, value)
+    finally:
+        words[flags] |= _IMMUTABLE_TYPE
+
+
+def _is_student(frame: FrameType) -> bool:
+    return frame.f_code.co_filename.startswith(CELL_PREFIX)
+
+
+def _note(caller: FrameType, form: str) -> None:
+    if form in ADVICE and _is_student(caller) and len(uses) < 20:
+        uses.add((caller.f_code.co_filename, caller.f_lineno, form))

@@ -1,0 +1,196 @@
+"""The loop inside a sandboxed process: load the student's definitions, call one, send back what came out."""
+
+import builtins
+import marshal
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from grader.model.code import MAIN
+from grader.sandbox.child import calling, notebook_shims, numpy_versions
+from grader.sandbox.child.capture import Printed, TracePoint, normalise_output
+from grader.sandbox.child.counting import LineCounter
+from grader.sandbox.child.failures import describe
+from grader.sandbox.messages import (
+    TRACE_POINT,
+    Call,
+    Channel,
+    Done,
+    HelperCall,
+    Open,
+    Outcome,
+    Raised,
+    Run,
+    StudentArgument,
+)
+from grader.sandbox.seeds import reseed
+from grader.values import wire
+from grader.values.sharing import shared_parts
+
+
+def serve(channel: Channel, prepare: Callable[[Open], None]) -> None:
+    """`prepare` loads the program's imports, and confines the process, before any student code runs."""
+    program = channel.receive()
+    prepare(program)
+    if program.optional:
+        notebook_shims.stand_in_for(program.optional)
+    notebook_shims.ignore_breakpoints()
+    numpy_versions.install()
+    sys.argv = ["submission.py"]
+    warnings.simplefilter("ignore")
+    np.seterr(all="ignore")
+    channel.send(Done())
+    loaded = None
+    while True:
+        run = channel.receive()
+        started = time.process_time()
+        if loaded and run.is_reference and loaded.run.is_reference and loaded.run.signature == run.signature:
+            outcomes = [loaded.call(call) for call in run.calls]
+        else:
+            loaded, outcomes = _load_and_call(program, run, channel)
+        if any(outcome.raised and numpy_versions.is_form_of_call(outcome.raised.message) for outcome in outcomes):
+            numpy_versions.accept_other_calls()
+            loaded, outcomes = _load_and_call(program, run, channel)
+        channel.send(Done(outcomes, time.process_time() - started))
+
+
+def _load_and_call(program: Open, run: Run, channel: Channel) -> tuple["Loaded", list[Outcome]]:
+    counter = LineCounter() if run.count_lines else None
+    with counter.counting_applications() if counter else nullcontext():
+        loaded = Loaded(program, run, channel, counter)
+        return loaded, [loaded.call(call) for call in run.calls]
+
+
+def import_installed(names: list[str]) -> None:
+    """A name that is not installed is left for the student's own import line to report."""
+    sys.stdout = sys.stderr = Printed()
+    for name in names:
+        with suppress(BaseException):
+            import_module(name)
+
+
+class Loaded:
+    """A fresh copy of the student's modules, with any lent helpers in place."""
+
+    def __init__(self, program: Open, run: Run, channel: Channel, counter: LineCounter | None = None) -> None:
+        self.run, self.channel, self.counter = run, channel, counter
+        self.budget = program.limits.result_mb * 2**20 // max(len(run.calls), 1)
+        self.modules: dict[str, ModuleType] = {}
+        self.failures: dict[str, Raised] = {}  # Why each name that failed to load is not defined.
+        self.proxies = {
+            substitution.known_as: calling.proxy(substitution, None, self._ask, self.budget)
+            for substitution in run.substitutions
+        }
+        sys.stdout = sys.stderr = Printed()
+        setattr(builtins, TRACE_POINT, TracePoint({}, record=False))
+        reseed()
+        for name in [MAIN, *(program.steps[index].module for index in run.steps)]:
+            self._module(name)
+        # Cells are not always saved in the order in which they were run, so go round until nothing more loads.
+        waiting = run.steps
+        while len(failed := [index for index in waiting if not self._load(program, index)]) < len(waiting):
+            waiting = failed
+
+    def call(self, call: Call, retries: int = 3) -> Outcome:
+        printed = sys.stdout = sys.stderr = Printed()
+        trace_point = TracePoint(call.overrides, self.run.trace)
+        setattr(builtins, TRACE_POINT, trace_point)
+        numpy_versions.uses.clear()
+        arguments = {name: wire.decode(value) for name, value in call.arguments.items()}
+        reseed()
+        try:
+            arguments |= {
+                name: self._own_argument(feed, arguments[name]) for name, feed in call.student_arguments.items()
+            }
+            function = self._function(self.run.signature.name)
+            with self.counter.counting_lines() if self.counter else nullcontext():
+                result = calling.call(function, self.run.signature, arguments)
+            value = wire.encode(result, self.budget)
+            shared = [] if self.run.is_reference else shared_parts(result)
+            watched = call.arguments if call is self.run.calls[0] else {}
+            changed = [name for name, was in watched.items() if wire.encode(arguments[name], 2**20) != was]
+        except BaseException as error:
+            if retries and notebook_shims.made_folder_for(error):
+                return self.call(call, retries - 1)
+            return Outcome(
+                raised=self._cause(describe(error)),
+                printed=normalise_output(printed.getvalue()),
+                trace=trace_point.trace,
+            )
+        return Outcome(
+            value,
+            printed=normalise_output(printed.getvalue()),
+            changed=changed,
+            trace=trace_point.trace,
+            line_counts=[(*place, count) for place, count in self.counter.counts.items()] if self.counter else [],
+            shared=wire.encode(shared, 2**18) if shared else b"",
+            old_forms=sorted(numpy_versions.uses),
+        )
+
+    def _cause(self, raised: Raised) -> Raised:
+        """A name may be undefined because its own line failed."""
+        cause = self.failures.get(raised.name, raised) if raised.name else raised
+        star = self.failures.get("*")
+        return (
+            replace(cause, origin="star import")
+            if cause.kind == "NameError" and star and star.origin == "import"
+            else cause
+        )
+
+    def _module(self, name: str) -> ModuleType:
+        if name not in self.modules:
+            module = self.modules[name] = sys.modules[name] = ModuleType(name)
+            vars(module).update(self.proxies, np=np, **notebook_shims.NAMES, __file__=f"{name}.py")
+            vars(module).update(self.counter.builtins if self.counter else {})
+            package, _, attribute = name.rpartition(".")
+            if package:
+                setattr(self._module(package), attribute, module)
+        return self.modules[name]
+
+    def _load(self, program: Open, index: int) -> bool:
+        """False if the step lacks a name that a later one may define."""
+        step = program.steps[index]
+        names = vars(self.modules[step.module])
+        code = marshal.loads(self.run.patches.get(index, step.code))
+        try:
+            exec(code, names)
+        except BaseException as error:
+            cause = describe(error)
+            if (earlier := self.failures.get(cause.name)) and earlier.origin:
+                cause = earlier
+            # A constant's own error is not reported, unless the surroundings may have caused it.
+            self.failures |= dict.fromkeys(step.defines or (code.co_names if cause.origin else ()), cause)
+            return not isinstance(error, NameError | ImportError | AttributeError)
+        if step.defines == ["*"] and "ndarray" in names:
+            numpy_versions.add_to_star_import(names)
+        # Replace a helper as soon as it is defined, so that aliases and default arguments take the lent one.
+        for substitution in self.run.substitutions:
+            own = names.get(substitution.known_as)
+            if getattr(own, "__module__", None) != calling.__name__:
+                names[substitution.known_as] = calling.proxy(substitution, own, self._ask, self.budget)
+        return True
+
+    def _function(self, name: str) -> Any:
+        if not hasattr(self.modules[MAIN], name):
+            raise NameError(f"name {name!r} is not defined", name=name)
+        return getattr(self.modules[MAIN], name)
+
+    def _own_argument(self, feed: StudentArgument, given: Any) -> Any:
+        arguments = {name: wire.decode(value) for name, value in feed.arguments.items()}
+        own = calling.call(self._function(feed.signature.name), feed.signature, arguments)
+        for key in feed.path:
+            own = own[key]
+        return {**own, **given} if feed.extras_only else own
+
+    def _ask(self, helper_call: HelperCall) -> Outcome:
+        self.channel.send(helper_call)
+        outcome: Outcome = self.channel.receive()
+        return outcome

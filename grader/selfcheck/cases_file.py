@@ -1,0 +1,187 @@
+"""A rubric's public half as an HDF5 file, and back. It holds values only: no code of the reference."""
+
+import io
+from collections.abc import Callable, Mapping
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
+
+import h5py
+import msgspec
+import numpy as np
+from msgspec import Struct
+
+from grader.extract.cells import Cell
+from grader.extract.files import Files
+from grader.extract.program import Provided
+from grader.extract.script import Script
+from grader.judge.reference import Reference
+from grader.judge.rubric import Case, Cases, Exercise, Mistake, PropertyCheck, Rubric
+from grader.model.code import Signature
+from grader.model.errors import UserError
+from grader.model.limits import Limits
+from grader.sandbox.messages import StudentArgument
+from grader.values import wire
+
+FORMAT = 1
+
+
+class _Exercise(Struct, rename={"student_arguments": "feeds"}):
+    signature: Signature
+    points: float
+    helpers: tuple[str, ...]
+    loops: int
+    vectorised: bool
+    is_random: bool
+    result_names: tuple[str, ...]
+    student_arguments: list[dict[str, StudentArgument]]  # For each case.
+    mistakes: list[tuple[str, str]]  # Name and hint.
+
+
+class _Rubric(Struct):
+    name: str
+    title: str
+    limits: Limits
+    given: str
+    modules: dict[str, str]
+    helper_names: list[tuple[str, str]]
+    answers: list[tuple[bytes, bytes]]
+    exercises: list[_Exercise]
+
+
+def save_cases(rubric: Rubric) -> bytes:
+    """With every answer that `rubric.reference` remembers, so it must have been asked about public cases only."""
+    provided = rubric.provided
+    outline = _Rubric(
+        rubric.name,
+        rubric.title,
+        rubric.limits,
+        given=provided.given.cells[0].text,
+        modules={file: cells[0].text for file, cells in provided.modules.cells.items()},
+        helper_names=sorted(provided.helper_names),
+        answers=sorted(rubric.reference.answers.items()),
+        exercises=[_outline(exercise) for exercise in rubric.exercises.values()],
+    )
+    content = io.BytesIO()
+    with h5py.File(content, "w") as file:
+        file.attrs["format"] = FORMAT
+        file.attrs["rubric"] = msgspec.json.encode(outline).decode()
+        for name, exercise in rubric.exercises.items():
+            public = exercise.cases.public
+            cases = [_stored(case) for case in public]
+            mistakes = [[mistake.result(number) for number in range(len(public))] for mistake in exercise.mistakes]
+            values = {"cases": cases, "stretched": exercise.cases.larger_input, "mistakes": mistakes}
+            _store(file, name, wire.copied(values))
+    return content.getvalue()
+
+
+def load_cases(path: Path, checks: Mapping[str, PropertyCheck]) -> Rubric:
+    """Values are read when they are first needed."""
+    try:
+        content = path.read_bytes()
+        with h5py.File(io.BytesIO(content)) as file:
+            attributes = dict(file.attrs)
+    except OSError:
+        raise UserError(f"{path} is missing or damaged. Download the kit again.") from None
+    if (found := attributes.get("format")) != FORMAT:
+        raise UserError(f"{path} is in format {found}, and this checker reads format {FORMAT}. Download the kit again.")
+    outline = msgspec.json.decode(attributes["rubric"], type=_Rubric)
+    provided = Provided(
+        Script("given", [Cell("given", None, outline.given)]),
+        Files({name: text.encode() for name, text in outline.modules.items()}),
+        set(outline.helper_names),
+    )
+
+    @cache
+    def read(place: str) -> Any:
+        with h5py.File(io.BytesIO(content)) as file:  # One that is left open can crash Python as it exits.
+            return _load(file[place])
+
+    exercises = {e.signature.name: _exercise(e, read, checks.get(e.signature.name)) for e in outline.exercises}
+    return Rubric(
+        outline.name, outline.title, exercises, provided, outline.limits, Reference({}, outline.answers), None
+    )
+
+
+_STORED = ("arguments", "expected", "result_names", "gradients", "examples", "ungraded", "margins", "shared", "layout")
+
+
+def _stored(case: Case) -> dict[str, Any]:
+    return {field: getattr(case, field) for field in _STORED} | {"other_layouts": [*map(_stored, case.other_layouts)]}
+
+
+def _case(stored: dict[str, Any], outline: _Exercise, student_arguments: dict[str, StudentArgument]) -> Case:
+    others = tuple(_case(other, outline, student_arguments) for other in stored.get("other_layouts", []))
+    fields: dict[str, Any] = {
+        "result_names": outline.result_names,
+        **stored,
+        "student_arguments": student_arguments,
+        "other_layouts": others,
+    }
+    return Case(**fields)
+
+
+def _outline(exercise: Exercise) -> _Exercise:
+    public = exercise.cases.public
+    return _Exercise(
+        exercise.signature,
+        exercise.points,
+        exercise.helpers,
+        exercise.loops,
+        exercise.vectorised,
+        exercise.cases.is_random,
+        public[0].result_names,
+        [case.student_arguments for case in public],
+        [(mistake.name, mistake.hint) for mistake in exercise.mistakes],
+    )
+
+
+def _exercise(outline: _Exercise, read: Callable[[str], Any], check: PropertyCheck | None) -> Exercise:
+    group = quote(outline.signature.name)
+
+    def draw_cases() -> Cases:
+        stored = zip(read(f"{group}/cases"), outline.student_arguments, strict=True)
+        public = [_case(values, outline, student_arguments) for values, student_arguments in stored]
+        return Cases(public, [], read(f"{group}/stretched"), outline.is_random)
+
+    def result(mistake: int, case: int) -> Any:
+        return read(f"{group}/mistakes/{mistake}/{case}")
+
+    mistakes = tuple(Mistake(name, hint, partial(result, n)) for n, (name, hint) in enumerate(outline.mistakes))
+    return Exercise(
+        outline.signature, outline.points, outline.helpers, outline.loops, draw_cases,
+        check=check, vectorised=outline.vectorised, mistakes=mistakes,
+    )  # fmt: skip
+
+
+def _store(group: Any, name: str, value: Any) -> None:
+    """Lists and named parts are groups, and numbers are datasets. Anything else is kept as its `wire` bytes."""
+    name, kind = quote(name, safe=""), type(value).__name__
+    has_plain_keys = isinstance(value, dict) and all(isinstance(key, str) and key.isidentifier() for key in value)
+    if has_plain_keys or isinstance(value, list | tuple):
+        node = group.create_group(name, track_order=True)
+        for key, part in value.items() if isinstance(value, dict) else enumerate(value):
+            _store(node, str(key), part)
+    elif isinstance(value, np.ndarray | np.generic | int | float) and np.asarray(value).dtype.kind in "biufc":
+        node, kind = group.create_dataset(name, data=value), "scalar" if isinstance(value, np.generic) else kind
+    else:
+        node, kind = group.create_dataset(name, data=np.frombuffer(wire.encode(value), np.uint8)), "wire"
+    node.attrs["kind"] = kind
+
+
+def _load(node: Any) -> Any:
+    match node.attrs["kind"]:
+        case "dict":
+            return {unquote(key): _load(part) for key, part in node.items()}
+        case "list":
+            return list(map(_load, node.values()))
+        case "tuple":
+            return tuple(map(_load, node.values()))
+        case "ndarray":
+            return node[...]
+        case "scalar":
+            return node[()]
+        case "wire":
+            return wire.decode(node[...].tobytes())
+    return node[()].item()

@@ -1,0 +1,46 @@
+"""`python selfcheck.py`"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from msgspec.structs import replace
+from rich.console import Console
+from rich.text import Text
+
+from grader.intake.contents import read_contents
+from grader.judge.rubric import PropertyCheck
+from grader.model.errors import Unreadable, UserError
+from grader.report import actions, terminal
+from grader.sandbox.backends.prestarted import PrestartedSandbox
+from grader.selfcheck import CASES_FILE
+from grader.selfcheck.cases_file import load_cases
+from grader.selfcheck.check import SelfCheck, self_check
+
+
+def main(kit: Path, checks: dict[str, PropertyCheck]) -> None:
+    """The exit status is 0 only if no fault was found."""
+    parser = argparse.ArgumentParser(description="Check your work on the public cases.")
+    parser.add_argument("path", nargs="?", type=Path, help="a notebook, .py file, folder or zip (default: this kit)")
+    path = parser.parse_args().path or kit
+    sandbox = PrestartedSandbox()
+    try:
+        contents = read_contents(path.resolve(), "." if path == kit else path.as_posix())
+        checked = self_check(load_cases(kit / CASES_FILE, checks), contents, sandbox)
+    except Unreadable as error:
+        sys.exit(f"{path}: {error}")
+    except UserError as error:
+        sys.exit(str(error))
+    console = terminal.new_console()
+    with actions.reporting([replace(checked.result, student="Self-check")], [kit]):
+        show(console, checked)
+    if checked.found_no_fault:
+        console.print("No fault found on the public cases. Your mark also depends on hidden ones.", style="green")
+    sys.exit(0 if checked.found_no_fault else 1)
+
+
+def show(console: Console, checked: SelfCheck) -> None:
+    if checked.result.exercises or not checked.held_back:
+        terminal.show_result(console, replace(checked.result, other_files=[]))
+    for name, why in checked.held_back.items():
+        console.print(Text.assemble(("… ", "yellow"), f"{name}: {why}"))

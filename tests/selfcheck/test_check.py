@@ -1,0 +1,181 @@
+"""The self-check: its verdicts beside the grader's, and its terminal in an environment that has only the kit."""
+
+import shutil
+import subprocess
+
+import h5py
+import pytest
+import yaml
+from msgspec.structs import replace
+
+from grader.grading.grader import Grader
+from grader.sandbox.backends.launch import ForkServer
+from grader.selfcheck.cases_file import load_cases
+from grader.selfcheck.check import self_check
+from tests.support.making import ROOT, exercise, lost, solution
+from tests.support.mistakes import MISTAKES
+from tests.support.publishing import NAMES, bare_environment, filled_in, kit_files, run_in, unpacked_kit
+
+OWN_START = (
+    "parameters = initialize_parameters(n_x, n_h, n_y)",
+    'parameters = {"W1": np.random.randn(n_h, n_x) / 100, "W2": np.random.randn(n_y, n_h) / 100,'
+    ' "b1": np.zeros((n_h, 1)), "b2": np.zeros((n_y, 1))}',
+)
+# Every one of nn_model's, which needs frozen answers, but for the one that is slow by design.
+SAMPLE = [n for i, (n, m) in enumerate(MISTAKES.items()) if i % 6 == 0 or m.exercise == "nn_model"]
+SAMPLE = [name for name in SAMPLE if name != "ten thousand steps"]
+
+
+class Shared(ForkServer):
+    """A quicker sandbox than a kit's, for many submissions. It outlives each `Grader`."""
+
+    def close(self):
+        pass
+
+
+@pytest.fixture(scope="module")
+def sandbox():
+    yield (sandbox := Shared())
+    ForkServer.close(sandbox)
+
+
+@pytest.fixture(scope="module")
+def frozen(rubrics, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("kits")
+    checks = {name: {e.name: e.check for e in rubric.exercises.values()} for name, rubric in rubrics.items()}
+    return {name: load_cases(unpacked_kit(name, folder) / "cases.h5", checks[name]) for name in NAMES}
+
+
+@pytest.fixture(scope="module")
+def compare(rubrics, frozen, sandbox):
+    """The self-check of a source, once it has been seen to agree with the grader on the public cases."""
+
+    def public(rubric):
+        exercises = {
+            n: replace(e, draw_cases=lambda e=e: replace(e.cases, hidden=[])) for n, e in rubric.exercises.items()
+        }
+        return replace(rubric, exercises=exercises)
+
+    def compare(source):
+        contents = {"work.py": source.encode()}
+        (graded,) = grader.grade(contents)
+        checked = self_check(frozen[graded.assignment], contents, sandbox)
+        for own in checked.result.exercises:
+            theirs = exercise(graded, own.name)
+            if (own.status, theirs.status) == ("raised", "failed") and rubrics[graded.assignment].exercises[
+                own.name
+            ].helpers:
+                continue  # It made a right helper raise. The grader lends one that does not, and gives part marks.
+            assert (own.name, own.status, own.checks) == (theirs.name, theirs.status, theirs.checks)
+        assert all(lost(graded) & {*why.split("`")} for why in checked.waiting.values())
+        return checked
+
+    with Grader({name: public(rubric) for name, rubric in rubrics.items()}, sandbox) as grader:
+        yield compare
+
+
+@pytest.mark.parametrize("name", SAMPLE)
+def test_it_agrees_with_the_grader_on_a_mistake(compare, name):
+    checked = compare(MISTAKES[name].source)
+    assert (lost(checked.result), checked.undecided) == ({MISTAKES[name].exercise}, {})
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_it_names_each_declared_mistake(rubrics, frozen, sandbox, name):
+    for declared in rubrics[name].exercises.values():
+        for mistake in declared.mistakes[:1]:
+            needed = [*rubrics[name].helpers_of(declared), declared.name]
+            rubric = replace(frozen[name], exercises={n: frozen[name].exercises[n] for n in needed})
+            checked = self_check(rubric, {"work.py": mistake.source.encode()}, sandbox)
+            assert mistake.hint in exercise(checked.result, declared.name).findings[0].message
+
+
+@pytest.mark.parametrize(
+    "edits", [(), ("learning_rate=1.2", "learning_rate=0.5"), ("n_h, n_y)\n    for", "np.int64(n_h), n_y)\n    for")]
+)
+def test_right_networks_pass_from_the_frozen_start(compare, edits):
+    checked = compare(solution(3, *edits))
+    assert (checked.result.score, checked.held_back) == (100, {})
+
+
+def test_callers_wait_on_the_first_wrong_helper(compare):
+    checked = compare(solution(2, "np.exp(-z)", "np.exp(z)"))
+    assert checked.waiting == dict.fromkeys(["propagate", "optimize", "predict", "model"], "waiting on `sigmoid`")
+    assert lost(checked.result) == {"sigmoid"}
+
+
+def test_a_function_that_is_only_fed_a_wrong_helpers_result_does_not_wait(compare):
+    checked = compare(solution(3, "np.tanh(Z1)", "sigmoid(Z1)", "1 - np.power", "1 + np.power"))
+    assert lost(checked.result) == {"forward_propagation", "backward_propagation"}
+    assert checked.waiting["nn_model"] == "waiting on `forward_propagation` and `backward_propagation`"
+
+
+def test_a_start_that_was_not_frozen_gets_no_verdict(compare):
+    checked = compare(solution(3, *OWN_START))
+    assert (list(checked.undecided), lost(checked.result), checked.found_no_fault) == (["nn_model"], set(), True)
+
+
+@pytest.fixture(scope="module")
+def fresh(tmp_path_factory):
+    return bare_environment(tmp_path_factory.mktemp("venv"), kit_files(NAMES[0])["requirements.txt"].decode())
+
+
+def test_the_fresh_environment_has_no_grader_and_nothing_of_linux(fresh, tmp_path):
+    for module in ("grader", "reference", "pyseccomp", "py_landlock", "nbformat"):
+        assert "ModuleNotFoundError" in run_in(fresh, f"python -c 'import {module}'", tmp_path).stderr
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_in_a_fresh_environment(fresh, tmp_path, name):
+    kit = unpacked_kit(name, tmp_path)
+    untouched = run_in(fresh, "python selfcheck.py", kit)
+    assert (untouched.returncode, untouched.stderr) == (1, "")
+    assert f"{name}: 0 of 100" in untouched.stdout
+    (kit / f"{name}.py").write_text(*filled_in(name, [(kit / f"{name}.py").read_text()]))
+    done = run_in(fresh, f"python {name}/selfcheck.py", tmp_path)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert f"{name}: 100 of 100" in done.stdout
+
+
+def test_the_terminal_cites_the_line_and_says_who_waits(fresh, tmp_path):
+    work = ROOT / "submissions/week2/wrong-sigmoid-charged-once.ipynb"
+    shown = run_in(fresh, f"python selfcheck.py '{work}'", unpacked_kit("week2", tmp_path)).stdout
+    assert "Cell " in shown
+    assert "propagate: waiting on `sigmoid`" in shown
+
+
+def test_bad_input_gets_one_line(fresh, tmp_path):
+    kit = unpacked_kit("week2", tmp_path)
+    assert run_in(fresh, "python selfcheck.py nothing.py", kit).stderr.startswith("nothing.py: It cannot be read")
+    assert "defines none of the functions" in run_in(fresh, "python selfcheck.py lr_utils.py", kit).stdout
+    with h5py.File(kit / "cases.h5", "r+") as file:
+        file.attrs["format"] = 2
+    (line,) = run_in(fresh, "python selfcheck.py", kit).stderr.splitlines()
+    assert "is in format 2, and this checker reads format 1" in line
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
+def test_the_workflow_passes_actionlint(tmp_path):
+    workflow = unpacked_kit("week2", tmp_path) / ".github/workflows/check.yml"
+    linted = subprocess.run(["actionlint", workflow], capture_output=True, text=True, check=False)
+    assert (linted.returncode, linted.stdout) == (0, "")
+
+
+def test_the_workflows_commands_in_a_students_repository(fresh, tmp_path):
+    kit = unpacked_kit("week2", tmp_path)
+    git = "git -c user.name=student -c user.email=student@example.invalid"
+
+    def push(work, clone):
+        (kit / "week2.py").write_text(work)
+        run_in(
+            fresh, f"git init -q && git add . && {git} commit -qm work && git clone -q . ../{clone}", kit
+        ).check_returncode()
+        workflow = yaml.safe_load((tmp_path / clone / ".github/workflows/check.yml").read_text())
+        commands = " && ".join(step["run"] for step in workflow["jobs"]["check"]["steps"] if "run" in step)
+        return run_in(fresh, commands, tmp_path / clone, GITHUB_ACTIONS="true", GITHUB_STEP_SUMMARY=f"../{clone}.md")
+
+    wrong = push(solution(2, "db = 1 / m * ", "db = "), "first")
+    assert wrong.returncode == 1
+    assert "file=week2.py,line=" in wrong.stdout
+    assert "`db` is m = " in (tmp_path / "first.md").read_text()
+    assert push(solution(2), "second").returncode == 0

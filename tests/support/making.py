@@ -1,0 +1,64 @@
+"""Makes submissions by editing two right solutions, which are written the way learners write them."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def solution(week, *edits, before="", after=""):
+    """`edits` alternate old text and new. Each old text must occur exactly once."""
+    text = (ROOT / "tests" / "support" / "solutions" / f"week{week}.py").read_text()
+    for old, new in zip(edits[::2], edits[1::2], strict=True):
+        assert text.count(old) == 1, f"{old!r} occurs {text.count(old)} times"
+        text = text.replace(old, new)
+    return "\n\n\n".join(filter(None, [before, text.rstrip(), after])) + "\n"
+
+
+def cells_of(source):
+    return source.rstrip().split("\n\n\n")
+
+
+def notebook(cells):
+    """A cell is code, or a whole cell as a dictionary."""
+    code = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
+    cells = [cell if isinstance(cell, dict) else code | {"source": cell} for cell in cells]
+    return json.dumps({"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": cells}, indent=1)
+
+
+def markdown(text):
+    return {"cell_type": "markdown", "metadata": {}, "source": text}
+
+
+def write_files(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return folder
+
+
+def lost(result):
+    """The exercises that lost points."""
+    assert result.status == "graded", result.message
+    return {exercise.name for exercise in result.exercises if exercise.score < exercise.max_score}
+
+
+def exercise(result, name):
+    return next(exercise for exercise in result.exercises if exercise.name == name)
+
+
+def grader_command(*arguments, **options):
+    """Run the command line as a user would."""
+    command = [sys.executable, "-m", "grader", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL, check=False, **options)
+
+
+def results_in(folder):
+    """The entries of a reports folder's results.json, by student."""
+    return {entry["student"]: entry for entry in json.loads((folder / "results.json").read_text())["submissions"]}
+
+
+def files_in(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.*") if path.is_file()}
