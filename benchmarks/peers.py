@@ -24,7 +24,7 @@ from benchmarks.classes import lesson, sources
 from benchmarks.timing import GRADER, compile_grader, timed
 from grader.course.find import STARTER
 from grader.course.load import Course
-from grader.judge.rubric import Exercise
+from grader.judge.kinds.function.exercise import FunctionExercise
 from tests.support.making import notebook, solution
 
 PEERS = {"nbgrader": "nbgrader==0.9.6", "otter": "otter-grader==7.0.0"}
@@ -53,7 +53,7 @@ def main(environments: Path) -> None:
         "otter": _otter,
     }
     for week in (2, 3):
-        exercises = list(Course(STARTER).rubric(f"week{week}").exercises.values())
+        exercises = list(Course(STARTER).rubric(f"week{week}").of_kind(FunctionExercise).values())
         rng = random.Random(week)
         books = [_with_tests(lesson(source, rng), exercises) for source in sources(week, MANY, seed=week)]
         master = _with_tests(lesson(solution(week), rng), exercises)
@@ -96,7 +96,9 @@ def _nbgrader(work: Path, bin: Path, books: list[str], master: str, _: object) -
     return wall, [float(s) for half in halves for s in _run([bin / "python", "-c", NBGRADER_SCORES], half).split()]
 
 
-def _otter(work: Path, bin: Path, books: list[str], _: str, exercises: list[Exercise]) -> tuple[float, list[float]]:
+def _otter(
+    work: Path, bin: Path, books: list[str], _: str, exercises: list[FunctionExercise]
+) -> tuple[float, list[float]]:
     """Through its API, which spares it a container and an interpreter for each notebook. It writes no HTML."""
     files = {f"s{number}.ipynb": book for number, book in enumerate(books)}
     names = list(files)
@@ -114,7 +116,7 @@ def _otter(work: Path, bin: Path, books: list[str], _: str, exercises: list[Exer
     return wall, [float(score) for text in printed for score in text.split()]
 
 
-def _with_tests(cells: list[Any], exercises: list[Exercise]) -> str:
+def _with_tests(cells: list[Any], exercises: list[FunctionExercise]) -> str:
     for exercise in exercises:
         marks = {"grade": True, "grade_id": exercise.name, "points": exercise.points, "locked": True}
         metadata = {
@@ -130,7 +132,7 @@ def _with_tests(cells: list[Any], exercises: list[Exercise]) -> str:
     return json.dumps(book, indent=1)
 
 
-def _assertions(exercise: Exercise) -> list[str]:
+def _assertions(exercise: FunctionExercise) -> list[str]:
     lines = ["from numpy import array, shape, testing"]
     for case in exercise.cases.public:
         # The solutions' compute_cost takes its spare argument, and their nn_model does not.

@@ -19,9 +19,9 @@ from benchmarks.classes import lesson, write_class
 from benchmarks.timing import GRADER, Timing, compile_grader, timed
 from grader.course.find import STARTER
 from grader.course.load import Course
-from grader.grading import phases
+from grader.diagnose import function
 from grader.grading.grader import Grader
-from grader.judge.kinds.function.verdict import Verdict
+from grader.judge.kinds.function.verdict import FunctionVerdict
 from grader.sandbox.backends.launch import ForkServer
 from tests.sandbox.test_hostile_code import FORBIDDEN, RUNAWAYS, doing
 from tests.support.making import cells_of, notebook, solution
@@ -116,19 +116,19 @@ def diagnosis(work: Path) -> None:
 
     with Grader(Course(STARTER).rubrics(), sandbox := ForkServer()) as grader:
         assert sandbox.process
-        server, diagnose, spent = psutil.Process(sandbox.process.pid), vars(phases)["diagnose"], [0.0]
+        server, diagnose, spent = psutil.Process(sandbox.process.pid), vars(function)["_faults"], [0.0]
 
         def clock() -> float:
             alive = sum(time.clock_gettime(~child.pid << 3 | 2) for child in server.children())  # Their CPU clocks.
             return time.process_time() + alive + sum(server.cpu_times()[2:4])
 
-        def clocked(runner: object, verdict: Verdict, verdicts: object) -> object:
+        def clocked(runner: object, verdict: FunctionVerdict, verdicts: object) -> object:
             started = clock() if verdict.failure else 0
             findings = diagnose(runner, verdict, verdicts)
             spent[0] += clock() - started if started else 0
             return findings
 
-        vars(phases)["diagnose"] = clocked
+        vars(function)["_faults"] = clocked
         costs = []
         for mistake in MISTAKES.values():
             spent[0] = 0

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from grader.course.assignment import Assignment as Assignment
     from grader.course.draw import Draw as Draw
     from grader.judge.kinds.function.probe import Probe as Probe
+    from grader.model.conventions import Conventions as Conventions
     from grader.model.figures import Picture as Picture
     from grader.model.figures import Series as Series
     from grader.model.figures import Table as Table
@@ -18,6 +19,7 @@ DISTRIBUTION = "numerical-grader"  # The name that pip knows. "grader" on PyPI i
 # Imported on first use: `grader --help` and the sandbox must not load the judge.
 _HOMES = {
     "Assignment": "course.assignment",
+    "Conventions": "model.conventions",
     "Draw": "course.draw",
     "Limits": "model.limits",
     "Picture": "model.figures",

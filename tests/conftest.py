@@ -1,5 +1,7 @@
 import os
 
+from tests.support.making import graded_by
+
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The tests run on every core already.
 
 import pytest
@@ -40,7 +42,7 @@ def grade(grader):
     """Grade one file's text through the real sandbox."""
 
     def grade(text, name="work.py"):
-        (result,) = grader.grade({name: text.encode() if isinstance(text, str) else text})
+        (result,) = graded_by(grader, {name: text.encode() if isinstance(text, str) else text})
         return result
 
     return grade

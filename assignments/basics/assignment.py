@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from grader import Assignment, Draw
+from grader import Assignment, Conventions, Draw
 
-basics = Assignment("Basics: activations, slopes and broadcasting")
+NOTATION = Conventions(examples="m", axes="Examples are columns.")
+basics = Assignment("Basics: activations, slopes and broadcasting", conventions=NOTATION)
 
 
 def logits(draw: Draw) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from lr_utils import load_dataset
 
-from grader import Assignment, Draw, Picture, Series, Table
+from grader import Assignment, Conventions, Draw, Picture, Series, Table
 
 
 def on_the_cats(student: Any, reference: Any) -> Iterator[Picture | Table]:
@@ -30,7 +30,8 @@ def learning_curve(student: Any, reference: Any) -> Picture:
     return Picture("Learning curve", "step", "cost", [right, yours])
 
 
-week2 = Assignment("Logistic regression: cat or not", full_run=on_the_cats)
+NOTATION = Conventions(examples="m", axes="Examples are columns.")
+week2 = Assignment("Logistic regression: cat or not", full_run=on_the_cats, conventions=NOTATION)
 
 
 def classifier(draw: Draw, m: int) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from planar_utils import load_planar_dataset
 
-from grader import Assignment, Draw, Picture, Probe, Series, Table, close
+from grader import Assignment, Conventions, Draw, Picture, Probe, Series, Table, close
 
 TAUGHT_RATES = (1.2, 0.5)
 
@@ -38,7 +38,13 @@ def learning_curve(student: Any, reference: Any) -> Picture:
     return Picture("Learning curve", "step", "cost", [right, Series.of("yours", steps, curve(student))])
 
 
-week3 = Assignment("One hidden layer: planar data", given="from planar_utils import sigmoid", full_run=on_the_flower)
+NOTATION = Conventions(examples="m", axes="Examples are columns.")
+week3 = Assignment(
+    "One hidden layer: planar data",
+    given="from planar_utils import sigmoid",
+    full_run=on_the_flower,
+    conventions=NOTATION,
+)
 
 
 def network(draw: Draw, m: int) -> tuple[np.ndarray, dict[str, np.ndarray]]:

@@ -5,7 +5,7 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from grader.authoring.wheel import own_wheel
+from grader.authoring.packing import own_wheel
 from grader.course.files import PACKAGES_FILE, SECRET_FILE, course_files
 from grader.course.find import STARTER, remember
 from grader.course.load import ASSIGNMENT_FILE

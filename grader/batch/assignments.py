@@ -10,7 +10,8 @@ from msgspec import Struct
 from grader.course.load import ASSIGNMENT_FILE, Course
 from grader.judge.rubric import Rubric
 from grader.model.errors import UserError
-from grader.model.results import Result
+from grader.model.feedback import Graded
+from grader.model.marks import Marks
 
 
 class Broken(Struct, frozen=True):
@@ -25,25 +26,26 @@ class Assignments(Struct, frozen=True):
     def notes(self) -> list[str]:
         return [f"{name} does not load, so any work for it is held. {own.cause}" for name, own in self.broken.items()]
 
-    def held(self, name: str) -> Result:
+    def held(self, name: str) -> Graded:
         cause = f"It seems to be for {name}, which does not load. {self.broken[name].cause}"
-        return Result(assignment=name, status="held", message=f"{cause} Fix that, or name another with --assignment.")
+        message = f"{cause} Fix that, or name another with --assignment."
+        return Graded(Marks(assignment=name, status="held", message=message))
 
-    def with_holds(self, results: list[Result], contents: Mapping[str, bytes]) -> list[Result]:
+    def with_holds(self, results: list[Graded], contents: Mapping[str, bytes]) -> list[Graded]:
         """Work for a broken assignment may share a function with another, and must not be marked as that one."""
         defined = _functions(contents.values()) if self.broken else frozenset()
         for name, broken in self.broken.items():
             theirs = defined & broken.functions
-            answered = [defined & self._exercises(result) for result in results]
+            answered = [defined & self._exercises(marks) for marks, _ in results]
             own = theirs.difference(*answered)
             if own and (len(own) > 1 or len(theirs) >= max(map(len, answered), default=0)):
                 others = [result for result, names in zip(results, answered, strict=True) if len(names - theirs) > 1]
                 results = [*others, self.held(name)]
         return results
 
-    def _exercises(self, result: Result) -> frozenset[str]:
-        rubric = self.rubrics.get(result.assignment or "")
-        return frozenset(rubric.exercises if rubric and result.status in ("graded", "held") else ())
+    def _exercises(self, marks: Marks) -> frozenset[str]:
+        rubric = self.rubrics.get(marks.assignment or "")
+        return frozenset(rubric.graded if rubric and marks.status in ("graded", "held") else ())
 
 
 def load_assignments(root: Path, only: str | None, *, draw_cases: bool = False) -> Assignments:
@@ -53,7 +55,7 @@ def load_assignments(root: Path, only: str | None, *, draw_cases: bool = False) 
         try:
             rubric = course.rubric(name)
             if draw_cases:
-                rubric.warm_up()
+                rubric.prepare()
             loaded.rubrics[name] = rubric
         except UserError as refusal:
             files = [course.reference_file(name), root / "assignments" / name / ASSIGNMENT_FILE]

@@ -14,8 +14,8 @@ from msgspec import Struct
 
 from grader.course.files import SECRET_FILE, course_files
 from grader.judge.rubric import Rubric
+from grader.model.feedback import Graded
 from grader.model.files import write_atomically
-from grader.model.results import Result
 from grader.sandbox.backends.launch import PACKAGE, installed_folders
 from grader.values import wire
 
@@ -44,14 +44,14 @@ class Cache(Struct, frozen=True):
                     shutil.rmtree(other)
         return cache
 
-    def get(self, key: str) -> list[Result] | None:
+    def get(self, key: str) -> list[Graded] | None:
         with suppress(OSError, msgspec.DecodeError):
-            return msgspec.msgpack.decode((self.folder / key).read_bytes(), type=list[Result])
+            return msgspec.msgpack.decode((self.folder / key).read_bytes(), type=list[Graded])
         return None
 
-    def put(self, key: str, results: list[Result]) -> None:
+    def put(self, key: str, results: list[Graded]) -> None:
         """A time-out, a fault or the cause of a held mark may not happen again, so none is kept."""
-        if not any(result.ran_out_of_time or result.status in ("error", "held") for result in results):
+        if not any(marks.ran_out_of_time or marks.status in ("error", "held") for marks, _ in results):
             with suppress(OSError):
                 write_atomically(self.folder / key, msgspec.msgpack.encode(results))
 
@@ -89,11 +89,8 @@ def _course_inputs(course: Path, rubrics: Iterable[Rubric]) -> Iterator[tuple[st
     """Its files, those that its code has read, and the cases themselves, which show data that was read by C code."""
     files = {course / file for file in course_files(course)}
     for rubric in rubrics:
-        rubric.warm_up()
+        yield rubric.name, wire.encode(rubric.prepare())
         files |= rubric.files_read
-        for name, exercise in rubric.exercises.items():
-            cases = [*exercise.cases.public, *exercise.cases.hidden]
-            yield name, wire.encode([exercise.points, [(case.arguments, case.expected) for case in cases]])
     yield from ((str(file), file.read_bytes()) for file in sorted(files) if file.is_file())
 
 

@@ -25,8 +25,9 @@ from grader.batch.cache import grader_digest, installed_digest
 from grader.batch.processor import Options, SubmissionProcessor, local_grading
 from grader.course.load import Course
 from grader.intake.records import Submission
+from grader.model.entries import Entry
 from grader.model.errors import UserError
-from grader.model.results import Result
+from grader.model.feedback import Graded
 from grader.sandbox.backends.launch import open_sandbox
 
 CONNECT_SECONDS = 10
@@ -42,13 +43,13 @@ class WorkerEnvironment(Struct, frozen=True):
 
 
 class Cluster:
-    def __init__(self, client: Any, setup: WorkerEnvironment, plugin: str) -> None:
-        self.client, self.setup, self.plugin = client, setup, plugin
+    def __init__(self, client: Any, environment: WorkerEnvironment, plugin: str) -> None:
+        self.client, self.environment, self.plugin = client, environment, plugin
         self.last_seen = time.monotonic()
 
     def run(
         self, processor: SubmissionProcessor, submissions: Sequence[Submission]
-    ) -> Generator[tuple[int, list[Result]]]:
+    ) -> Generator[tuple[int, list[Entry]]]:
         """Each submission's index and results, as they finish. Only a few a worker are in memory at a time."""
         pool = ThreadPoolExecutor(3 * len(self.client.nthreads()) + 1)
         try:
@@ -60,14 +61,14 @@ class Cluster:
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def grade(self, contents: Mapping[str, bytes]) -> list[Result]:
+    def grade(self, contents: Mapping[str, bytes]) -> list[Graded]:
         """The scheduler gives a dead worker's submissions to another."""
         future = self.client.submit(_grade_here, self.plugin, msgspec.msgpack.encode(contents), pure=False)
         while True:
             try:
                 answer = future.result(timeout=1)
                 self.last_seen = time.monotonic()
-                return msgspec.msgpack.decode(answer, type=list[Result])
+                return msgspec.msgpack.decode(answer, type=list[Graded])
             except KilledWorker:
                 raise ConnectionError("each worker that took it died") from None
             except TimeoutError:
@@ -87,12 +88,12 @@ def connect(address: str, options: Options) -> Iterator[Cluster]:
     except (OSError, ValueError, TypeError) as error:
         raise UserError(f"The cluster at {address} cannot be reached: {error}") from None
     with client:
-        setup = _common_setup(client, address, options.trust)
+        environment = _common_environment(client, address, options.trust)
         files = Course(options.course).portable(batch_assignments(options.course, options.assignment).rubrics)
         name = f"grader-{uuid.uuid4().hex}"
-        client.register_plugin(Grading(files, options, setup), name=name)
+        client.register_plugin(Grading(files, options, environment), name=name)
         try:
-            yield Cluster(client, setup, name)
+            yield Cluster(client, environment, name)
         finally:
             with suppress(OSError):  # This takes the course, and its secret, off the cluster.
                 client.unregister_worker_plugin(name)
@@ -106,16 +107,16 @@ class Grading(WorkerPlugin):
 
     def setup(self, worker: object) -> None:
         self.lock, self.stack = threading.Lock(), ExitStack()
-        self.grade: Callable[[Mapping[str, bytes]], list[Result]] | None = None
+        self.grade: Callable[[Mapping[str, bytes]], list[Graded]] | None = None
 
     def teardown(self, worker: object) -> None:
         with self.lock:
             self.stack.close()
 
-    def __call__(self, contents: Mapping[str, bytes]) -> list[Result]:
+    def __call__(self, contents: Mapping[str, bytes]) -> list[Graded]:
         with self.lock:
             if self.grade is None:
-                if _setup_here(self.options.trust) != self.expected:
+                if _environment_here(self.options.trust) != self.expected:
                     raise RuntimeError("a worker that joined later is set up differently from the others")
                 root = Path(self.stack.enter_context(tempfile.TemporaryDirectory(prefix="grader-course-")))
                 for name, content in self.files.items():
@@ -126,26 +127,26 @@ class Grading(WorkerPlugin):
             return self.grade(contents)
 
 
-def _common_setup(client: Any, address: str, trust: bool) -> WorkerEnvironment:
+def _common_environment(client: Any, address: str, trust: bool) -> WorkerEnvironment:
     try:
         client.wait_for_workers(1, timeout=CONNECT_SECONDS)
     except TimeoutError:
         raise UserError(f"The cluster at {address} has no workers.") from None
     try:
-        setups: dict[str, WorkerEnvironment] = client.run(_setup_here, trust)
+        environments: dict[str, WorkerEnvironment] = client.run(_environment_here, trust)
     except Exception as error:  # Whatever a worker without this very code makes of the request.
         raise UserError(f"The cluster at {address} does not run this version of the grader: {error!r}") from None
-    first = next(iter(setups.values()))
-    for worker, setup in setups.items():
+    first = next(iter(environments.values()))
+    for worker, environment in environments.items():
         for name, ours in _versions().items():
-            if (theirs := setup.versions.get(name)) != ours:
+            if (theirs := environment.versions.get(name)) != ours:
                 raise UserError(f"The worker {worker} runs another version of {name}: {theirs}, where this is {ours}.")
-        if setup != first:
+        if environment != first:
             raise UserError(f"The worker {worker} has other packages or another sandbox than the rest of the cluster.")
     return first
 
 
-def _setup_here(trust: bool) -> WorkerEnvironment:
+def _environment_here(trust: bool) -> WorkerEnvironment:
     with closing(open_sandbox(trust, [])) as sandbox:
         return WorkerEnvironment(_versions(), installed_digest(), sandbox.level)
 

@@ -1,33 +1,33 @@
-"""Results for a submission whose grading stopped. The machine's faults hold it, and the grader's own are errors."""
+"""Marks for a submission whose grading stopped. The machine's faults hold it, and the grader's own are errors."""
 
 import signal
 import traceback
 from pathlib import Path
 
-from grader.model.results import Result
+from grader.model.marks import Marks
 
 _NO_THREAD = "can't start new thread"  # How Python reports a limit on threads, or on memory for their stacks.
 
 
-def held_if_machine_fault(error: Exception) -> Result | None:
+def held_if_machine_fault(error: Exception) -> Marks | None:
     if isinstance(error, OSError | MemoryError) or error.args == (_NO_THREAD,):
         cause = f"The machine could not grade it: {describe(error)}."
-        return Result(status="held", message=f"{cause} Check its disk space, memory and `ulimit`, and run again.")
+        return Marks(status="held", message=f"{cause} Check its disk space, memory and `ulimit`, and run again.")
     return None
 
 
-def after_exception(error: Exception) -> Result:
+def after_exception(error: Exception) -> Marks:
     """The student's page leaves the message out, since it may quote a hidden case."""
     return held_if_machine_fault(error) or _error(describe(error))
 
 
-def after_death(exit_code: int) -> Result:
+def after_death(exit_code: int) -> Marks:
     """A worker ends itself only by running past its own limit on CPU time."""
     if ran_away(exit_code):
         return _error("The process that was grading it ran out of CPU time.")
     how = f"signal {-exit_code}" if exit_code < 0 else f"exit status {exit_code}"
     cause = f"The process that was grading it was stopped twice ({how}), as happens when memory runs out."
-    return Result(status="held", message=f"{cause} Run again, with fewer --jobs.")
+    return Marks(status="held", message=f"{cause} Run again, with fewer --jobs.")
 
 
 def ran_away(exit_code: int) -> bool:
@@ -40,5 +40,5 @@ def describe(error: Exception) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def _error(detail: str) -> Result:
-    return Result(status="error", message=f"The grader failed on it. {detail}")
+def _error(detail: str) -> Marks:
+    return Marks(status="error", message=f"The grader failed on it. {detail}")

@@ -11,7 +11,8 @@ from grader.sandbox.backends.launch import Child, ForkServer, Unconfined
 from grader.sandbox.cores import sharing_this_core
 
 if TYPE_CHECKING:
-    from grader.model.results import Result
+    from grader.model.entries import Entry
+    from grader.model.feedback import Feedback
 
 
 class _OnOneCore(ForkServer):
@@ -41,7 +42,7 @@ def grade_path(
     full: bool = False,
     trust: bool = False,
     note: Callable[[str], None] = print,
-) -> list["Result"]:
+) -> list[tuple["Entry", "Feedback"]]:
     root = course or find_course(None)
     # The sandbox starts up on another core while the rest is imported.
     with closing(Unconfined() if trust else _OnOneCore([root])) as sandbox:
@@ -52,7 +53,9 @@ def grade_path(
         from grader.grading.grader import Grader
         from grader.intake.contents import read_submission
         from grader.intake.submissions import one_submission
-        from grader.model.results import Result
+        from grader.model.entries import Entry
+        from grader.model.feedback import Graded
+        from grader.model.marks import Marks
 
         assignments, submission = load_assignments(root, assignment), one_submission(path)
         for sentence in assignments.notes():
@@ -62,11 +65,12 @@ def grade_path(
         try:
             contents = read_submission(submission)
             with Grader(assignments.rubrics, sandbox, full=full) as grader:
-                results = assignments.with_holds(grader.grade(contents), contents)
+                graded = assignments.with_holds(grader.grade(contents), contents)
         except Unreadable as error:
-            results = [Result(assignment=assignment, status="unreadable", message=str(error))]
+            graded = [Graded(Marks(assignment=assignment, status="unreadable", message=str(error)))]
         except Exception as error:
             if not (held := held_if_machine_fault(error)):
                 raise
-            results = [replace(held, assignment=assignment)]
-    return [replace(r, student=submission.student, source=r.source or submission.source) for r in results]
+            graded = [Graded(replace(held, assignment=assignment))]
+    student, source = submission.student, submission.source
+    return [(Entry.of(marks, student=student, source=marks.source or source), feedback) for marks, feedback in graded]

@@ -13,12 +13,15 @@ from grader.batch.cache import Cache, content_digest, digest
 from grader.grading.grader import Grader
 from grader.intake.contents import read_submission, source_of
 from grader.intake.records import Submission
+from grader.model.entries import Entry
 from grader.model.errors import Unreadable
-from grader.model.results import Result
-from grader.report.folder import ReportsFolder, with_automatic_score
+from grader.model.feedback import Graded
+from grader.model.marks import Marks
+from grader.report.folder import ReportsFolder
 from grader.sandbox.backends.launch import Sandbox
 
-Grade = Callable[[Mapping[str, bytes]], list[Result]]
+_AS_HANDED_IN = ("student", "name", "lms", "lms_id", "attempt", "submitted", "submitted_zone", "marked_late")
+Grade = Callable[[Mapping[str, bytes]], list[Graded]]
 
 
 class Options(Struct, frozen=True):
@@ -36,7 +39,7 @@ def local_grading(options: Options, new_sandbox: Callable[[], Sandbox]) -> Itera
     with ExitStack() as stack:
         graders: list[Grader] = []
 
-        def grade(contents: Mapping[str, bytes]) -> list[Result]:
+        def grade(contents: Mapping[str, bytes]) -> list[Graded]:
             if not graders:
                 rubrics = batch_assignments(options.course, options.assignment).rubrics
                 graders.append(stack.enter_context(Grader(rubrics, new_sandbox(), full=options.full)))
@@ -58,75 +61,67 @@ class SubmissionProcessor(Struct, frozen=True):
     viewed: Mapping[str, Collection[str]] = {}  # For each student, the digests of the files that have a view already.
 
     @contextmanager
-    def worker(self, sandbox: Sandbox) -> Iterator[Callable[[Submission], list[Result]]]:
+    def worker(self, sandbox: Sandbox) -> Iterator[Callable[[Submission], list[Entry]]]:
         with local_grading(self.options, sandbox.clone_for_worker) as grade:
             yield lambda submission: self.process(submission, grade)
 
-    def process(self, submission: Submission, grade: Grade) -> list[Result]:
-        """The automatic marks, less what only their pages need."""
+    def process(self, submission: Submission, grade: Grade) -> list[Entry]:
         assignments = batch_assignments(self.options.course, self.options.assignment)
         try:
             contents = read_submission(submission)
             if submission.group in assignments.broken:
-                results = [assignments.held(submission.group)]
+                graded = [assignments.held(submission.group)]
             else:
-                results = assignments.with_holds(self._cached(contents, grade), contents)
+                graded = assignments.with_holds(self._cached(contents, grade), contents)
             handed_in = content_digest(contents)
-            return [self._draft(submission, replace(result, digest=handed_in), contents) for result in results]
+            return [self._drafted(self._entry(submission, own.marks, handed_in), own, contents) for own in graded]
         except Unreadable as error:
-            return [self._labelled(submission, Result(status="unreadable", message=str(error)))]
+            return [self._entry(submission, Marks(status="unreadable", message=str(error)))]
         except Exception as error:
             return self.stopped(submission, faults.after_exception(error))
 
-    def stopped(self, submission: Submission, result: Result) -> list[Result]:
+    def stopped(self, submission: Submission, marks: Marks) -> list[Entry]:
         """With the files' digest if they can be read, so that an earlier mark of the same files can stand."""
         with suppress(Unreadable, OSError, MemoryError):
-            result = replace(result, digest=content_digest(read_submission(submission)))
-        return [self._labelled(submission, result)]
+            return [self._entry(submission, marks, content_digest(read_submission(submission)))]
+        return [self._entry(submission, marks)]
 
-    def _cached(self, contents: Mapping[str, bytes], grade: Grade) -> list[Result]:
+    def _cached(self, contents: Mapping[str, bytes], grade: Grade) -> list[Graded]:
         key = digest(contents.items()) if self.cache else ""
-        if self.cache and (results := self.cache.get(key)):
-            return results
-        results = grade(contents)
+        if self.cache and (graded := self.cache.get(key)):
+            return graded
+        graded = grade(contents)
         if self.cache:
-            self.cache.put(key, results)
-        return results
+            self.cache.put(key, graded)
+        return graded
 
-    def _draft(self, submission: Submission, result: Result, contents: Mapping[str, bytes]) -> Result:
-        """A page that cannot be made changes no mark."""
-        labelled = self._labelled(submission, with_automatic_score(result))
-        if not labelled.exercises:
-            return labelled
+    def _drafted(self, entry: Entry, graded: Graded, contents: Mapping[str, bytes]) -> Entry:
+        """With the names of its pages' drafts. A page that cannot be made changes no mark."""
+        if not entry.exercises:
+            return entry
         try:
-            labelled = self.reports.with_feedback_draft(labelled)
+            entry = self.reports.with_feedback_draft(entry, graded.feedback)
         except Exception as error:
-            labelled = _with_incident(labelled, "The details of its page could not be made", error)
-        if self.with_notebook or labelled.digest not in self.viewed.get(labelled.student, [labelled.digest]):
+            entry = _with_incident(entry, "The details of its page could not be made", error)
+        if self.with_notebook or entry.digest not in self.viewed.get(entry.student, [entry.digest]):
             try:
-                labelled = self.reports.with_notebook_draft(labelled, contents[result.source])
+                entry = self.reports.with_notebook_draft(entry, contents[graded.marks.source])
             except Exception as error:
-                labelled = _with_incident(labelled, "The view of its file could not be made", error)
-        return replace(labelled, exercises=[replace(e, evidence=None) for e in labelled.exercises], full_run=[])
+                entry = _with_incident(entry, "The view of its file could not be made", error)
+        return entry
 
-    def _labelled(self, submission: Submission, result: Result) -> Result:
-        return replace(
-            result,
-            student=submission.student,
-            assignment=result.assignment or self.options.assignment,
-            source=source_of(result.source, submission),
-            other_files=[source_of(name, submission) for name in result.other_files],
+    def _entry(self, submission: Submission, marks: Marks, handed_in: str = "") -> Entry:
+        return Entry.of(
+            marks,
+            assignment=marks.assignment or self.options.assignment,
+            source=source_of(marks.source, submission),
+            other_files=[source_of(name, submission) for name in marks.other_files],
+            digest=handed_in,
             origin=self.reports.origin_of(submission.path),
-            name=submission.name,
             ids=list(submission.ids),
-            lms=submission.lms,
-            lms_id=submission.lms_id,
-            attempt=submission.attempt,
-            submitted=submission.submitted,
-            submitted_zone=submission.submitted_zone,
-            marked_late=submission.marked_late,
+            **{field: getattr(submission, field) for field in _AS_HANDED_IN},
         )
 
 
-def _with_incident(result: Result, what: str, error: Exception) -> Result:
-    return replace(result, incidents=[*result.incidents, f"{what}, which changes no mark. {faults.describe(error)}"])
+def _with_incident(entry: Entry, what: str, error: Exception) -> Entry:
+    return replace(entry, incidents=[*entry.incidents, f"{what}, which changes no mark. {faults.describe(error)}"])

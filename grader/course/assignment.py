@@ -9,7 +9,9 @@ from typing import Any
 from msgspec import Struct
 
 from grader.course.draw import Draw
-from grader.judge.rubric import Drawing, FullRun, Layout, PropertyCheck
+from grader.judge.kinds.function.exercise import Drawing, Layout, PropertyCheck
+from grader.judge.rubric import FullRun
+from grader.model.conventions import Conventions
 from grader.model.limits import Limits
 
 Arguments = Callable[[Draw], dict[str, Any]]
@@ -54,6 +56,7 @@ class Assignment:
     given: str = ""
     full_run: FullRun | None = None
     limits: Limits = field(default_factory=Limits)
+    conventions: Conventions = field(default_factory=Conventions)
     exercises: dict[str, DeclaredExercise] = field(default_factory=dict, init=False)
     oracles: dict[str, Callable[..., Any]] = field(default_factory=dict, init=False)
 

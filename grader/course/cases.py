@@ -17,9 +17,9 @@ from msgspec.structs import replace
 from grader.course.assignment import DeclaredExercise
 from grader.course.draw import Draw, Redraw
 from grader.course.expected import check_is_value, expecting, in_layout, paths_named
+from grader.judge.kinds.function.exercise import Case, Cases
 from grader.judge.kinds.function.gradient import differentiated, numerical_gradient
 from grader.judge.reference import call_seeded
-from grader.judge.rubric import Case, Cases
 from grader.model.code import Signature
 from grader.model.text import listed
 from grader.sandbox.messages import StudentArgument

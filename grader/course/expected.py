@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from grader.course.draw import Redraw
 from grader.judge.kinds.function.compare import read_result
-from grader.judge.rubric import Case, Layout
+from grader.judge.kinds.function.exercise import Case, Layout
 from grader.model.text import RESULT
 from grader.values import wire
 from grader.values.compare import close

@@ -22,13 +22,6 @@ def course_files(root: Path) -> Iterator[Path]:
     return (path.relative_to(root) for path in sorted(found))
 
 
-def engine_files() -> dict[str, bytes]:
-    """This package without the starter course, by path from the folder that holds it."""
-    inside = sorted(path.relative_to(_PACKAGE) for path in _PACKAGE.rglob("*") if path.is_file())
-    engine = (path for path in inside if {"starter", "__pycache__"}.isdisjoint(path.parts))
-    return {f"grader/{path.as_posix()}": (_PACKAGE / path).read_bytes() for path in engine}
-
-
 @contextmanager
 def noting_reads(files: set[Path]) -> Iterator[None]:
     """Adds each file that Python opens meanwhile. A course's code may read its data from anywhere."""

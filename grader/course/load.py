@@ -1,38 +1,31 @@
 """Loads a course's assignment files and references, and makes a rubric of each."""
 
-import ast
-import inspect
 import re
 import sys
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
+from importlib.util import decode_source
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
 from msgspec import Struct
 
-from grader.course.assignment import Assignment, DeclaredMistake
-from grader.course.cases import CaseGenerator
+from grader.course.assignment import Assignment
 from grader.course.files import PACKAGES_FILE, SECRET_FILE, course_files, noting_reads
+from grader.course.functions import function_exercises
 from grader.course.packages import refuse_missing
 from grader.course.secret import secret_of
 from grader.extract.cells import Cell
 from grader.extract.files import Files
 from grader.extract.program import Provided
 from grader.extract.script import Script
-from grader.judge.kinds.function.loops import count_loops
-from grader.judge.kinds.function.probe import Probe
-from grader.judge.reference import Reference
-from grader.judge.rubric import Cases, Exercise, Mistake, PropertyCheck, Rubric
-from grader.model.code import Signature
+from grader.judge.reference import ReferenceAnswers, Unanswered
+from grader.judge.rubric import Rubric
 from grader.model.errors import UserError
 from grader.sandbox.session import Stopped
-from grader.values import wire
-from grader.values.kind import Opaque
 
 ASSIGNMENT_FILE = "assignment.py"
 
@@ -59,7 +52,7 @@ class Course(Struct, frozen=True, dict=True):
     def portable(self, names: Iterable[str]) -> dict[str, bytes]:
         """The files that give these assignments the same marks on another machine, by path in the course."""
         for name in names:
-            self.rubric(name).warm_up()
+            self.rubric(name).prepare()
         read = [path.relative_to(self.root) for path in self.files_read if path.is_relative_to(self.root)]
         paths = [*course_files(self.root), *(path for path in read if "__pycache__" not in path.parts)]
         files = {path.as_posix(): (self.root / path).read_bytes() for path in paths if (self.root / path).is_file()}
@@ -85,8 +78,10 @@ class Course(Struct, frozen=True, dict=True):
         refuse_missing(self.package_lists(name))
         assignment, reference = self.load(name)
         source = self.reference_file(name).read_bytes()
-        with self.locating_errors(name):
-            exercises = dict(self._exercises(name, assignment, reference, self.secret if secret is None else secret))
+        secret, locating = self.secret if secret is None else secret, partial(self.locating_errors, name)
+        with locating():
+            built = function_exercises(name, assignment, reference, decode_source(source), secret, locating)
+            exercises = {exercise.name: exercise for exercise in built}
         functions = SimpleNamespace(**reference)
         oracles = {key: _bound(oracle, functions) for key, oracle in assignment.oracles.items()}
         provided = Provided(
@@ -94,18 +89,11 @@ class Course(Struct, frozen=True, dict=True):
             Files({path.name: path.read_bytes() for path in self.helper_files(name)}),
             self._helper_names,
         )
-        answers = Reference(reference | oracles)
+        answers, conventions = ReferenceAnswers(reference | oracles, source), assignment.conventions
         return Rubric(
-            name,
-            assignment.title,
-            exercises,
-            provided,
-            assignment.limits,
-            answers,
-            source,
-            assignment.full_run,
-            self.files_read,
-        )
+            name, assignment.title, exercises, provided, assignment.limits, answers, conventions,
+            assignment.full_run, self.files_read,
+        )  # fmt: skip
 
     def load(self, name: str) -> tuple[Assignment, dict[str, Any]]:
         """The assignment as declared, and the names that its reference defines."""
@@ -128,7 +116,7 @@ class Course(Struct, frozen=True, dict=True):
         try:
             with noting_reads(self.files_read):
                 yield
-        except (UserError, Stopped):
+        except (UserError, Stopped, Unanswered):
             raise
         except (Exception, SystemExit) as error:
             places = [(str(self.folder(name) / ASSIGNMENT_FILE), at if isinstance(at, int) else 1)]
@@ -145,51 +133,6 @@ class Course(Struct, frozen=True, dict=True):
     def _helper_names(self) -> set[tuple[str, str]]:
         paths = [path for name in self.names for path in self.helper_files(name)]
         return {(path.stem, name.decode()) for path in paths for name in re.findall(rb"def (\w+)", path.read_bytes())}
-
-    def _exercises(
-        self, name: str, assignment: Assignment, reference: dict[str, Any], secret: str
-    ) -> Iterator[tuple[str, Exercise]]:
-        source = self.reference_file(name).read_text(encoding="utf-8-sig")
-        nodes = {node.name: node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)}
-        walked = {name: list(ast.walk(node)) for name, node in nodes.items()}
-        signatures: dict[str, Signature] = {}
-        for function, declared in assignment.exercises.items():
-            with self.locating_errors(name, declared.arguments):
-                if function not in nodes:
-                    raise NameError(f"reference/{name}.py has no function {function}")
-            with self.locating_errors(name, reference[function]):
-                signatures[function] = _signature(function, reference[function])
-        for function, declared in assignment.exercises.items():
-            node = nodes[function]
-            generator = CaseGenerator(
-                declared, signatures[function], _result_names(node), reference, signatures, name, secret
-            )
-            generate = cache(lambda generator=generator: self._generate(generator))
-            mistakes = []
-            for mistake in declared.mistakes:
-                with self.locating_errors(name, mistake.line):
-                    mistakes.append(_mistake(mistake, source, node, generator, generate))
-            check = partial(self._check, name, declared.check) if declared.check else None
-            helpers = tuple(helper for helper in _callees(function, walked) if helper in signatures)
-            loops = count_loops(walked[function])
-            yield function, Exercise(
-                generator.signature, declared.points, helpers, loops, generate,
-                declared.cost, check, declared.vectorised, tuple(mistakes), declared.picture, declared.layouts,
-            )  # fmt: skip
-
-    def _generate(self, generator: CaseGenerator) -> Cases:
-        with self.locating_errors(generator.assignment, generator.declared.arguments):
-            return generator.generate()
-
-    def _check(self, name: str, check: PropertyCheck, probe: Probe) -> Iterable[tuple[str, str]]:
-        if not probe.reference.functions:  # A kit's may lack an answer, which is no fault of the check.
-            return check(probe)
-        with self.locating_errors(name, check):
-            found = check(probe)
-            problems = list(found) if isinstance(found, Iterable) else [found]
-            if not all(isinstance(pair, tuple) and [*map(type, pair)] == [str, str] for pair in problems):
-                raise TypeError("a check must yield the name of each wrong result, with a message")
-            return problems
 
 
 @contextmanager
@@ -215,55 +158,3 @@ def _execute(path: Path) -> dict[str, Any]:
 
 def _bound(oracle: Callable[..., Any], reference: SimpleNamespace) -> Callable[..., Any]:
     return lambda *args, **kwargs: oracle(reference, *args, **kwargs)
-
-
-def _signature(name: str, function: Callable[..., Any]) -> Signature:
-    parameters = inspect.signature(function).parameters
-    if any(p.kind not in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY) for p in parameters.values()):
-        raise TypeError(f"{name} is graded, so it cannot have *args, **kwargs or positional-only parameters")
-    defaults = {key: wire.encode(p.default) for key, p in parameters.items() if p.default is not p.empty}
-    return Signature(name, list(parameters), defaults)
-
-
-def _result_names(function: ast.FunctionDef) -> tuple[str, ...]:
-    """What the reference calls the things that it returns."""
-    value = getattr(function.body[-1], "value", None)
-    if isinstance(value, ast.Tuple):
-        return tuple(getattr(part, "id", f"the result[{index}]") for index, part in enumerate(value.elts))
-    return (getattr(value, "id", "the result"),)
-
-
-def _callees(name: str, nodes: Mapping[str, list[ast.AST]]) -> list[str]:
-    found = [name]
-    for caller in found:
-        used = dict.fromkeys(node.id for node in nodes[caller] if isinstance(node, ast.Name))
-        found += [other for other in used if other in nodes and other not in found]
-    return found[1:]
-
-
-def _mistake(
-    declared: DeclaredMistake,
-    source: str,
-    node: ast.FunctionDef,
-    generator: CaseGenerator,
-    generate: Callable[[], Cases],
-) -> Mistake:
-    lines = source.splitlines(keepends=True)
-    before, right, after = map(
-        "".join, (lines[: node.lineno - 1], lines[node.lineno - 1 : node.end_lineno], lines[node.end_lineno :])
-    )
-    if declared.old not in right:
-        raise ValueError(f"the mistake {declared.name!r} replaces {declared.old!r}, which is not in {node.name}")
-    wrong = right.replace(declared.old, declared.new)
-
-    @cache
-    def result(number: int) -> Any:
-        names = dict(generator.functions)
-        try:
-            exec(wrong, names)
-            with np.errstate(all="ignore"):
-                return generator.result(names[node.name], generate().public[number].arguments)
-        except Exception as error:  # It then matches no student's result, and `validate` says so.
-            return Opaque(f"{type(error).__name__}: {error}")
-
-    return Mistake(declared.name, declared.hint, result, before + wrong + after)

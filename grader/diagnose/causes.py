@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from grader.diagnose.diagnosis import Diagnosis, alike
+from grader.diagnose.diagnosis import Diagnosis
 from grader.diagnose.relations import Relation, is_binary
+from grader.judge.kinds.function.exercise import Mistake
 from grader.judge.kinds.function.runner import CaseResult
-from grader.judge.rubric import Mistake
 from grader.model.text import quoted
 from grader.values import wire
-from grader.values.compare import as_floats, close, is_real
+from grader.values.compare import alike, as_floats, close, is_real
 from grader.values.paths import Leaf, at, leaves_of, replaced
 
 

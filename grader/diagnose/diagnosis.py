@@ -6,24 +6,22 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 from msgspec import Struct, field
 from msgspec.structs import replace
 
 from grader.diagnose.places import finding_at
 from grader.extract.program import Part
+from grader.judge.kinds.function.exercise import Case, FunctionExercise
 from grader.judge.kinds.function.runner import CaseResult, CaseRunner
-from grader.judge.kinds.function.verdict import Verdict
-from grader.judge.rubric import Case, Exercise
+from grader.judge.kinds.function.verdict import FunctionVerdict
 from grader.model.limits import Limits
-from grader.model.results import Finding
+from grader.model.marks import Finding
 from grader.sandbox.messages import Call, Outcome
 from grader.sandbox.session import Stopped
-from grader.values.compare import close, is_real
+from grader.values.compare import alike, close
 
 EXPERIMENT_SECONDS = 1.0
 DIAGNOSIS_SECONDS = 15.0  # Only a backstop: experiments are limited by their number, so that findings repeat.
-ENOUGH_FOR_STATISTICS = 500
 
 
 class Blame(Struct, frozen=True):
@@ -41,9 +39,9 @@ class Blame(Struct, frozen=True):
 
 class Diagnosis(Struct, frozen=True, dict=True):
     runner: CaseRunner
-    verdict: Verdict
+    verdict: FunctionVerdict
     failure: CaseResult  # The failure to explain.
-    verdicts: Mapping[str, Verdict]
+    verdicts: Mapping[str, FunctionVerdict]
     started: float = field(default_factory=time.monotonic)
 
     @cached_property
@@ -71,8 +69,8 @@ class Diagnosis(Struct, frozen=True, dict=True):
 
     def run(self, calls: list[Call], **options: Any) -> list[Outcome]:
         if time.monotonic() - self.started > DIAGNOSIS_SECONDS:
-            self.runner.ran_out_of_time = True
-            raise Stopped("wall")
+            self.runner.work.stops.append(stop := Stopped("wall"))
+            raise stop
         return self.runner.run(self.verdict.exercise, self.verdict.strategy, calls, self.limits, **options)
 
     def wrong_after(self, outcome: Outcome, case: Case | None = None, **options: Any) -> frozenset[str]:
@@ -83,7 +81,7 @@ class Diagnosis(Struct, frozen=True, dict=True):
         return wrong_in(result, exercise)
 
 
-def wrong_in(result: CaseResult, exercise: Exercise) -> frozenset[str]:
+def wrong_in(result: CaseResult, exercise: FunctionExercise) -> frozenset[str]:
     """The names of the leaves that are wrong: all of them, where none can be singled out."""
     leaves, named = frozenset(leaf.name for leaf in result.case.leaves), {problem.name for problem in result.problems}
     if any(problem.check == "structure" for problem in result.problems) or not named <= leaves:
@@ -93,11 +91,3 @@ def wrong_in(result: CaseResult, exercise: Exercise) -> frozenset[str]:
     if any(problem.check == "shape" for problem in result.problems):
         named |= {leaf.name for leaf in result.case.leaves if not agrees(result.values[leaf.name], leaf.value)}
     return frozenset(named)
-
-
-def alike(actual: Any, expected: Any) -> bool:
-    """`close`, for a function that draws random numbers: large arrays agree if their mean and spread do."""
-    is_large = is_real(expected) and is_real(actual) and np.size(expected) >= ENOUGH_FOR_STATISTICS
-    if not is_large or np.shape(actual) != np.shape(expected):
-        return close(actual, expected)
-    return all(abs(moment(actual) - moment(expected)) <= 0.2 * np.std(expected) for moment in (np.mean, np.std))

@@ -2,7 +2,6 @@
 
 import ast
 import difflib
-import re
 
 from grader.diagnose.diagnosis import Diagnosis
 from grader.diagnose.exceptions import in_plain_words
@@ -12,7 +11,8 @@ from grader.diagnose.places import finding_at, line_of
 from grader.diagnose.wrong_values import relation_of_variable
 from grader.extract.program import Part
 from grader.extract.script import Statement, names_in
-from grader.model.results import Finding
+from grader.model.marks import Finding, place_words
+from grader.model.text import RESULT
 from grader.sandbox.messages import Raised
 
 
@@ -33,7 +33,7 @@ def explain_error(diagnosis: Diagnosis, raised: Raised) -> Finding:
         return finding_at(cell, line, said.message, said.kind)
     trace = trace_of(diagnosis)
     blame = find_blame(diagnosis, trace, diagnosis.wrong)
-    where = Finding("", cell=cell.number if blame is None or blame.part is not part else None, line=line).place
+    where = place_words(cell.number if blame is None or blame.part is not part else None, line)
     if blame and (blame.part, blame.line) != (part, line):
         relation = relation_of_variable(diagnosis, blame)
         cause = (
@@ -59,7 +59,7 @@ def explain_structure(diagnosis: Diagnosis) -> Finding:
         return finding_at(function.cell, line, message, kind)
     if blame := find_blame(diagnosis, trace_of(diagnosis), diagnosis.wrong):
         return blame.finding(message, kind)
-    is_whole = problem.name in ("the result", *diagnosis.failure.case.result_names[:1])
+    is_whole = problem.name in (RESULT, *diagnosis.failure.case.result_names[:1])
     if len(returns) == 1 and is_whole and diagnosis.failure.returned is not None:
         return finding_at(function.cell, returns[0].lineno, message, kind)
     return Finding(message, kind)
@@ -83,8 +83,7 @@ def _callee(diagnosis: Diagnosis, raised: Raised) -> str:
             is_other = part and name != diagnosis.verdict.exercise.name
             if part and is_other and part.statement.cell is program.cell_named(file) and line in part.statement.span:
                 return name
-    lent = re.match(r"['\"]?in (\w+): ", raised.message)
-    return lent[1] if lent else ""
+    return raised.lent_helper if raised.lent_helper in program.graded else ""
 
 
 def _has_right_inputs(trace: Trace, part: Part, line: int) -> bool:

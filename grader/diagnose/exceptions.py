@@ -12,8 +12,8 @@ from grader.diagnose.diagnosis import Diagnosis
 from grader.extract.parse import Broken
 from grader.extract.resolve import is_variable
 from grader.extract.script import Function
+from grader.model.marks import FindingKind
 from grader.sandbox.messages import Raised
-from grader.values.paths import leaves_of
 
 _USUAL_MODULES = {"numpy", "pd", "plt", "scipy", "tf", "torch", *sys.stdlib_module_names}
 _SHAPE = r"\([\d, ]*\)"
@@ -62,7 +62,7 @@ def in_plain_words(diagnosis: Diagnosis, raised: Raised, code: str, callee: str)
         )
     if kind in ("PermissionError", "FileNotFoundError"):
         why = "Graded functions work on their arguments: other files, programs and the network are out of reach."
-        return Explanation("reaches outside", f"`{name}` raised {kind}. {why}")
+        return Explanation(FindingKind.REACHES_OUTSIDE, f"`{name}` raised {kind}. {why}")
     if kind == "MemoryError":
         limit = diagnosis.runner.rubric.limits.memory_mb
         return Explanation("out of memory", f"`{name}` asked for more than the {limit} MB of memory that it may use.")
@@ -114,9 +114,9 @@ def _numpy_attribute(name: str) -> Explanation:
 
 
 def _unknown_key(diagnosis: Diagnosis, key: str) -> Explanation:
-    rubric, exercise = diagnosis.runner.rubric, diagnosis.verdict.exercise
-    leaves = leaves_of(diagnosis.failure.case.arguments, ["arguments"])
-    leaves += [leaf for name in exercise.helpers for leaf in rubric.exercises[name].cases.public[0].leaves]
+    functions, exercise = diagnosis.runner.functions, diagnosis.verdict.exercise
+    leaves = [*diagnosis.failure.case.inputs]
+    leaves += [leaf for name in exercise.helpers for leaf in functions[name].cases.public[0].leaves]
     keys = [part for leaf in leaves if len(leaf.path) > 1 for part in leaf.path[-1:] if isinstance(part, str)]
     if key in keys:
         return Explanation("the wrong dictionary", f'This dictionary has no key "{key}". Is it the right one?', False)

@@ -38,7 +38,7 @@ def gradient_note(diagnosis: Diagnosis, names: frozenset[str]) -> str:
     if not cost_is_wrong and (has_own_cost or others_are_right):
         return f"Your cost is right, but the gradient in {parameters} is not its slope."
     if _agrees_with_own_cost(diagnosis, wrong):
-        return f"Your gradient in {parameters} is the true slope of your cost, but that cost is wrong: mend it first."
+        return f"Your gradient in {parameters} is the true slope of your cost, but that cost is wrong: fix it first."
     return ""
 
 
@@ -66,7 +66,7 @@ def _agrees_with_own_cost(diagnosis: Diagnosis, names: list[str]) -> bool:
     student = StudentFunctions(runner, diagnosis.verdicts, diagnosis.limits, exercise.name)
     with suppress(Stopped, Unusable, WireError, LookupError, TypeError, ValueError), np.errstate(all="ignore"):
         values = (
-            runner.run_cases(exercise, RunStrategy(feed="own"), [case])[0].values
+            runner.run_cases(exercise, RunStrategy(own_arguments="whole"), [case])[0].values
             if case.student_arguments
             else diagnosis.failure.values
         )

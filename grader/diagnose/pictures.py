@@ -8,8 +8,10 @@ from msgspec.structs import replace
 
 from grader.diagnose.diagnosis import EXPERIMENT_SECONDS
 from grader.diagnose.student_functions import StudentFunctions, Unusable
+from grader.judge.exercise import Verdict
 from grader.judge.kinds.function.runner import CaseRunner
-from grader.judge.kinds.function.verdict import Verdict
+from grader.judge.kinds.function.verdict import FunctionVerdict, function_verdicts
+from grader.judge.work import Work
 from grader.model.figures import Picture, Series, Table
 from grader.sandbox.session import Stopped
 from grader.values.wire import WireError
@@ -19,7 +21,7 @@ FULL_RUN_SECONDS = 120.0
 _UNDRAWABLE = (Unusable, Stopped, WireError, ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
 
-def pictures_of(runner: CaseRunner, verdict: Verdict, verdicts: Mapping[str, Verdict]) -> list[Picture]:
+def pictures_of(runner: CaseRunner, verdict: FunctionVerdict, verdicts: Mapping[str, FunctionVerdict]) -> list[Picture]:
     """Only for wrong values: a right answer's curve would lie on the reference's, and teach nothing."""
     failure, exercise, pictures = verdict.failure, verdict.exercise, []
     if failure is None or "shape" not in verdict.earned:
@@ -40,14 +42,19 @@ def pictures_of(runner: CaseRunner, verdict: Verdict, verdicts: Mapping[str, Ver
     return pictures
 
 
-def full_run(runner: CaseRunner, verdicts: Mapping[str, Verdict]) -> list[Picture | Table]:
+def full_run(work: Work, verdicts: Mapping[str, Verdict]) -> list[Picture | Table]:
     """The student's code as handed in, on the assignment's whole data set."""
+    runner = CaseRunner(work)
     if runner.rubric.full_run is None:
         return []
     limits = replace(runner.rubric.limits, cpu_seconds=FULL_RUN_SECONDS, wall_seconds=10 * FULL_RUN_SECONDS)
     try:
         with np.errstate(all="ignore"):
-            return list(runner.rubric.full_run(StudentFunctions(runner, verdicts, limits), runner.rubric.reference))
+            return list(
+                runner.rubric.full_run(
+                    StudentFunctions(runner, function_verdicts(verdicts), limits), runner.rubric.reference
+                )
+            )
     except _UNDRAWABLE as error:
         why = str(error) if isinstance(error, Unusable) else "your code gave no usable result"
         return [Table(f"The full run could not finish: {why}.")]

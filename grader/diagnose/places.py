@@ -1,7 +1,7 @@
 """Findings that cite a line."""
 
 from grader.extract.cells import Cell
-from grader.model.results import Finding
+from grader.model.marks import Finding
 
 MAX_LINE = 300
 

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
-from grader.judge.rubric import Case
+from grader.judge.kinds.function.exercise import Case
+from grader.model.conventions import Conventions
 from grader.model.text import quoted
 from grader.values.compare import as_floats, close, is_real
-from grader.values.paths import leaves_of
 from grader.values.table import describe
 
 
@@ -20,12 +21,15 @@ class Pair(Struct, frozen=True):
     case: Case
     actual: Any
     expected: Any
+    conventions: Conventions
 
 
 class Relation(Struct, frozen=True):
     kind: str  # What students with the same mistake have in common.
     text: str  # Follows the value's name.
     question: str = ""
+    is_vague: bool = False  # An experiment may find a better one.
+    is_decisive: bool = False  # It says more than anything about the value on the blamed line could.
 
     def about(self, name: str, hint: str = "") -> str:
         """A hint from a confirmed edit is surer than the relation's own question."""
@@ -35,7 +39,9 @@ class Relation(Struct, frozen=True):
 
 def relate(name: str, pairs: Sequence[Pair]) -> Relation | None:
     """A relation that holds on every one of the pairs. The first supplies the figures."""
-    numeric = [Pair(p.case, as_floats(p.actual, p.expected), as_floats(p.expected, p.expected)) for p in pairs]
+    numeric = [
+        Pair(p.case, as_floats(p.actual, p.expected), as_floats(p.expected, p.expected), p.conventions) for p in pairs
+    ]
     if any(pair.actual is None or pair.expected is None for pair in numeric):
         return None
     first = numeric[0]
@@ -66,9 +72,9 @@ def is_binary(value: Any) -> bool:
 
 def _count(pairs: list[Pair]) -> Relation:
     text = f"is {pairs[0].actual:.16g}, but should be {pairs[0].expected:.16g}"
-    known = [_quantities(pair.case) for pair in pairs]
-    if all(pair.actual == sizes.get("m") for pair, sizes in zip(pairs, known, strict=True)):
-        return Relation("is the number of examples", text, "That is the number of examples, which are the columns.")
+    if all(pair.actual == pair.case.examples for pair in pairs):
+        why = f"That is the number of examples. {pairs[0].conventions.axes}"
+        return Relation("is the number of examples", text, why)
     return Relation("is the wrong number", text)
 
 
@@ -87,7 +93,7 @@ def _shape(pair: Pair, is_list: bool) -> Relation:
         return Relation("is transposed", text, "Its rows and columns are the wrong way round.")
     if len(got) == len(wanted) and all(size in (1, other) for size, other in zip(wanted, got, strict=True)):
         return Relation("is too large", text, "Was it broadcast against a larger array, or is a sum missing?")
-    return Relation("has the wrong shape", text)
+    return Relation("has the wrong shape", text, is_vague=True)
 
 
 def _by_value(pairs: list[Pair]) -> Relation | None:
@@ -126,10 +132,10 @@ def _as_update(name: str, pairs: list[Pair]) -> Relation | None:
     """A result that has the name of an input is an update of it. Then the step says more than the value."""
     steps = []
     for pair in pairs:
-        start = next((leaf.value for leaf in leaves_of(pair.case.arguments, ["arguments"]) if leaf.name == name), None)
+        start = next((leaf.value for leaf in pair.case.inputs if leaf.name == name), None)
         if start is None or not is_real(start) or np.shape(start) != pair.expected.shape or close(start, pair.expected):
             return None
-        steps.append(Pair(pair.case, pair.actual - start, pair.expected - start))
+        steps.append(replace(pair, actual=pair.actual - start, expected=pair.expected - start))
     if all(not np.any(step.actual) for step in steps):
         return Relation("is never updated", "comes back just as it went in", "Is its new value stored and returned?")
     if all(close(-step.actual, step.expected) for step in steps):
@@ -145,45 +151,47 @@ def _factor(pairs: list[Pair]) -> Relation | None:
     sign = ", and has the opposite sign" if ratios[0] < 0 else ""
     quantities = [_quantities(pair.case) for pair in pairs]
 
-    def equals(factor: Callable[[dict[str, float]], float]) -> bool:
-        return all(close(abs(ratio), factor(known)) for ratio, known in zip(ratios, quantities, strict=True))
+    def equals(factors: list[float]) -> bool:
+        return all(close(abs(ratio), factor) for ratio, factor in zip(ratios, factors, strict=True))
 
+    conventions, examples = pairs[0].conventions, pairs[0].case.examples
+    count = f"{conventions.examples} = {examples}" if conventions.examples else str(examples)
     names = [name for name in quantities[0] if all(name in known for known in quantities)]
     for name in names:
         value = quantities[0][name]
         for power in (1, -1):
-            if equals(lambda known, name=name, power=power: known[name] ** power):  # type: ignore[misc]
-                if name == "m":
-                    size, ask = ("large", "Did you average over the examples?") if power > 0 else ("small", _TWICE)
-                    return Relation(f"is m times too {size}", f"is m = {value:g} times too {size}{sign}", ask)
-                how = "multiplied" if power > 0 else "divided"
-                return Relation(f"is {how} by {name}", f"is the right value {how} by `{name}` = {value:g}{sign}")
-        if quantities[0].get("m", value) != value and equals(lambda known, name=name: known["m"] / known[name]):  # type: ignore[misc]
-            text = (
-                f"is divided by `{name}` = {value:g} instead of by the number of examples, m = {quantities[0]['m']:g}"
-            )
-            return Relation("is averaged over the wrong axis", text + sign, "Examples are columns.")
+            if not equals([known[name] ** power for known in quantities]):
+                continue
+            if name == _EXAMPLES:
+                size, ask = ("large", "Did you average over the examples?") if power > 0 else ("small", _TWICE)
+                kind = f"is {conventions.examples or 'the number of examples'} times too {size}"
+                return Relation(kind, f"is {count} times too {size}{sign}", ask, is_decisive=True)
+            how = "multiplied" if power > 0 else "divided"
+            return Relation(f"is {how} by {name}", f"is the right value {how} by `{name}` = {value:g}{sign}")
+        if _EXAMPLES in names and examples != value and equals([own[_EXAMPLES] / own[name] for own in quantities]):
+            text = f"is divided by `{name}` = {value:g} instead of by the number of examples, {count}{sign}"
+            return Relation("is averaged over the wrong axis", text, conventions.axes)
     # On one case alone, any two numbers have a ratio. It means something only if it is a round one.
     is_round = any(close(value, round(value)) for value in (ratios[0], 1 / ratios[0]))
-    if (len(pairs) > 1 or is_round) and equals(lambda _: abs(ratios[0])):
+    if (len(pairs) > 1 or is_round) and equals([abs(ratios[0])] * len(ratios)):
         if close(abs(ratios[0]), 1 / math.log(2)) or close(abs(ratios[0]), 1 / math.log(10)):
             return Relation("uses the wrong logarithm", f"is {ratios[0]:.4g} times the right value", _BASE)
         return Relation(f"is {ratios[0]:.4g} times the right value", f"is {ratios[0]:.4g} times the right value")
     return None
 
 
+_EXAMPLES = ""  # Among the quantities, the number of examples. No argument has this name.
 _TWICE = "Did you divide by the number of examples twice?"
 _BASE = "That is the mark of a logarithm in another base. Use the natural one."
 
 
 def _quantities(case: Case) -> dict[str, float]:
     """The numbers that a student may have multiplied or divided by."""
-    known: dict[str, float] = {"m": case.examples} if case.examples else {}
-    for leaf in leaves_of(case.arguments, ["arguments"]):
+    known: dict[str, float] = {_EXAMPLES: case.examples} if case.examples else {}
+    # Of two arrays that share a size, the one that holds the examples is the likelier.
+    for leaf in sorted(case.inputs, key=lambda leaf: case.examples not in getattr(leaf.value, "shape", ())):
         if isinstance(leaf.value, int | float) and is_real(leaf.value):
             known[leaf.name] = abs(leaf.value)
         elif isinstance(leaf.value, np.ndarray):
             known |= {f"{leaf.name}.shape[{axis}]": size for axis, size in enumerate(leaf.value.shape)}
-    # Of two arrays that share a size, the later is usually the data.
-    ordered = sorted(known.items(), key=lambda item: (item[0] != "m", not item[0].startswith("X")))
-    return {name: value for name, value in ordered if value not in (0, 1)}
+    return {name: value for name, value in known.items() if value not in (0, 1)}

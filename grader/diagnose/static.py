@@ -6,9 +6,9 @@ import re
 from grader.diagnose.places import finding_at, line_of
 from grader.extract.program import Program
 from grader.extract.script import Import, Script
-from grader.judge.kinds.function.verdict import Verdict
+from grader.judge.kinds.function.verdict import FunctionVerdict
 from grader.model.limits import Limits
-from grader.model.results import Finding
+from grader.model.marks import Finding, FindingKind
 
 
 def why_missing(program: Program, name: str) -> Finding:
@@ -17,7 +17,7 @@ def why_missing(program: Program, name: str) -> Finding:
             return hidden
     if misspelt := program.lookalike(name):
         message = f"There is no `{name}`, but there is a `{misspelt.names[0]}`. The name must match exactly."
-        return finding_at(misspelt.cell, misspelt.span[0], message, "the function's name is misspelt")
+        return finding_at(misspelt.cell, misspelt.span[0], message, FindingKind.MISSPELT_FUNCTION)
     for statement in program.main.bindings.get(name, []):
         if isinstance(statement.node, Import):
             message = f"`{name}` is only imported here. The exercise is to write it, in the files that you hand in."
@@ -53,7 +53,7 @@ def why_broken(program: Program, name: str) -> Finding | None:
     return None
 
 
-def why_stopped(verdict: Verdict, limits: Limits) -> Finding:
+def why_stopped(verdict: FunctionVerdict, limits: Limits) -> Finding:
     assert verdict.stop
     what = {
         "cpu": f"was still computing after {limits.cpu_seconds:g} seconds. Is there a loop that never ends?",

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from grader.judge.kinds.function.runner import CaseRunner, RunStrategy
-from grader.judge.kinds.function.verdict import Verdict
+from grader.judge.kinds.function.verdict import FunctionVerdict
 from grader.model.limits import Limits
 from grader.sandbox.messages import Call
 from grader.values import wire
@@ -16,7 +16,7 @@ class Unusable(Exception):
 
 class StudentFunctions:
     def __init__(
-        self, runner: CaseRunner, verdicts: Mapping[str, Verdict], limits: Limits, as_marked: str = ""
+        self, runner: CaseRunner, verdicts: Mapping[str, FunctionVerdict], limits: Limits, as_marked: str = ""
     ) -> None:
         """Each runs as handed in, but for the exercise `as_marked`, which is lent what it was marked with."""
         self._runner, self._verdicts, self._limits, self._as_marked = runner, verdicts, limits, as_marked

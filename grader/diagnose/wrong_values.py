@@ -14,7 +14,7 @@ from grader.diagnose.locate.blame import find_blame, with_hint
 from grader.diagnose.locate.trace import trace_of
 from grader.diagnose.relations import Pair, Relation, is_binary, relate
 from grader.extract.resolve import is_variable
-from grader.model.results import Finding
+from grader.model.marks import Finding
 from grader.model.text import listed, quoted
 from grader.sandbox.session import Stopped
 from grader.values.paths import Leaf
@@ -60,7 +60,12 @@ def explain_values(diagnosis: Diagnosis) -> list[Finding]:
 
 def relation_of_variable(diagnosis: Diagnosis, blame: Blame) -> Relation | None:
     return (
-        relate(blame.variable, [Pair(diagnosis.failure.case, blame.actual, blame.expected)]) if blame.variable else None
+        relate(
+            blame.variable,
+            [Pair(diagnosis.failure.case, blame.actual, blame.expected, diagnosis.runner.rubric.conventions)],
+        )
+        if blame.variable
+        else None
     )
 
 
@@ -89,10 +94,10 @@ def _describe(diagnosis: Diagnosis, names: frozenset[str], blame: Blame | None) 
 def _best_relation(diagnosis: Diagnosis, leaf: Leaf, blame: Blame | None) -> tuple[str, Relation | None]:
     """A result's relation holds on every public case, so it comes first, unless the blamed value is another."""
     relation = _relation_of_result(diagnosis, leaf)
-    is_enough = relation and (relation.kind.startswith("is m times") or (blame and blame.variable == leaf.name))
+    is_enough = relation and (relation.is_decisive or (blame and blame.variable == leaf.name))
     if blame and not is_enough and (inner := relation_of_variable(diagnosis, blame)):
         return blame.variable, inner
-    if relation is None or (relation.kind == "has the wrong shape" and np.ndim(diagnosis.failure.values[leaf.name])):
+    if relation is None or (relation.is_vague and np.ndim(diagnosis.failure.values[leaf.name])):
         with suppress(Stopped):
             relation = causes.miscounted(diagnosis, leaf) or causes.ignored_argument(diagnosis, leaf) or relation
     return leaf.name, relation
@@ -108,7 +113,13 @@ def _vagueness(diagnosis: Diagnosis, leaf: Leaf) -> tuple[bool, bool, bool]:
 def _relation_of_result(diagnosis: Diagnosis, leaf: Leaf) -> Relation | None:
     result, name = diagnosis.failure, leaf.name
     results = [result, *(other for other in diagnosis.verdict.results if other is not result and name in other.values)]
-    pairs = [Pair(t.case, t.values[name], own.value) for t in results for own in t.case.leaves if own.name == name]
+    conventions = diagnosis.runner.rubric.conventions
+    pairs = [
+        Pair(r.case, r.values[name], own.value, conventions)
+        for r in results
+        for own in r.case.leaves
+        if own.name == name
+    ]
     return causes.swapped(name, results) or relate(name, pairs)
 
 
@@ -116,7 +127,7 @@ def _others(leaves: list[Leaf], named: str, is_sure: bool) -> str:
     others = [quoted(leaf.name) for leaf in leaves if leaf.name != named and leaf.name.isidentifier()]
     if not others or len(others) > 4:
         return ""
-    return f" The same mistake spoils {listed(others)}." if is_sure else f" Also wrong: {listed(others)}."
+    return f" The same mistake affects {listed(others)}." if is_sure else f" Also wrong: {listed(others)}."
 
 
 def _outer_variable(diagnosis: Diagnosis, blame: Blame | None) -> str:

@@ -10,9 +10,12 @@ from pathlib import PurePosixPath
 from grader.extract.cells import Cell, read_cells
 from grader.extract.paths import ModulePath, ModulePaths, is_installed
 from grader.extract.script import Script
+from grader.extract.statements import KnownCells
 from grader.model.errors import Unreadable
 from grader.model.files import may_hold_code
 
+# By file name. A running notebook has no file, and gives its cells.
+Contents = Mapping[str, bytes | list[Cell]]
 _WRITES = r"""(?:-\S+ +)?["']?([^\s"']+\.py)"""
 _WRITES_FILE = re.compile(rf"\s*%%(?:writefile|file) +{_WRITES}")
 _EXPORTED_WRITE = re.compile(rf"^get_ipython\(\)\.run_cell_magic\(u?'(?:writefile|file)', u?'{_WRITES}.*", re.MULTILINE)
@@ -20,7 +23,8 @@ _MAX_EXPORTED_WRITES = 20  # Each is padded to keep its line number.
 
 
 class Files:
-    def __init__(self, contents: Mapping[str, bytes]) -> None:
+    def __init__(self, contents: Contents, known: KnownCells | None = None) -> None:
+        self.names, self._known = list(contents), known
         self.cells: dict[str, list[Cell]] = {}
         self.unreadable: dict[str, str] = {}
         self._scripts: dict[str, Script] = {}
@@ -28,14 +32,14 @@ class Files:
         self._path_words: dict[str, set[str]] = {}
         for file, content in contents.items():
             try:
-                self.cells[file] = read_cells(file, content)
+                self.cells[file] = read_cells(file, content) if isinstance(content, bytes) else content
             except Unreadable as error:
                 self.unreadable[file] = str(error)
 
     def script(self, file: str) -> Script:
         """Empty for a file that cannot be read, and for the `__init__.py` that a folder lacks."""
         if file not in self._scripts:
-            self._scripts[file] = Script(file, self._cells_in(file), self._cells_run)
+            self._scripts[file] = Script(file, self._cells_in(file), self._cells_run, self._known)
         return self._scripts[file]
 
     def module(self, name: str, importer: str, level: int = 0) -> Script | None:

@@ -4,7 +4,6 @@ import __future__
 
 import ast
 import difflib
-import marshal
 import re
 import warnings
 from collections.abc import Collection, Mapping
@@ -21,14 +20,8 @@ from grader.extract.parse import UNPARSABLE, Broken
 from grader.extract.resolve import accepts, is_variable
 from grader.extract.script import Function, Import, Script, Statement
 from grader.model.code import CELL_PREFIX, Signature
-from grader.model.limits import Limits
-from grader.sandbox.child.notebook_shims import DISPLAY_PACKAGES
-from grader.sandbox.messages import Open, Step
 
 __all__ = ["Part", "Program", "Provided"]
-
-# Importing these runs a program, or would load the grader's own solutions.
-_NEVER_PRELOADED = {"grader", "__main__", "antigravity", "idlelib", "test"}
 
 
 class Program:
@@ -52,12 +45,6 @@ class Program:
         for part in parts:
             self._compile_part(part)
         self.parts = [part for part in parts if part.code]
-
-    def opening(self, limits: Limits) -> Open:
-        steps = [Step(part.module, marshal.dumps(part.code), self._answerable_for(part)) for part in self.parts]
-        imports = [name for name in sorted(self.imports) if _NEVER_PRELOADED.isdisjoint(name.split("."))]
-        displays = sorted(DISPLAY_PACKAGES & {name.partition(".")[0] for name in imports})
-        return Open(steps, imports, limits, [package for package in displays if not self._has_fallback(package)])
 
     def needed(
         self, names: Collection[str], without: Collection[str] = (), globals_at_definition: bool = False
@@ -107,10 +94,6 @@ class Program:
     def cell_named(self, filename: str) -> Cell | None:
         return next((cell for cell, name in self._cell_names.items() if name == filename), None)
 
-    def _has_fallback(self, package: str) -> bool:
-        tries = (node for part in self.parts for node in part.statement.nodes if isinstance(node, ast.Try))
-        return any(isinstance(line, Import) and package in ast.unparse(line) for node in tries for line in node.body)
-
     def _compile_part(self, part: Part) -> None:
         statement = part.statement
         if isinstance(node := statement.node, Broken):
@@ -126,8 +109,8 @@ class Program:
             part.broken = Broken.by(error, statement.names[0], statement.span[0], statement.span[-1])
             part.needs, part.needs_at_definition = [], []
 
-    def _answerable_for(self, part: Part) -> list[str]:
-        """If an import of the student's own module fails, the cause is in that module."""
+    def names_defined_by(self, part: Part) -> list[str]:
+        """Those whose absence is its fault. If an import of the student's own module fails, the cause is in there."""
         statement = part.statement
         is_own_import = isinstance(statement.node, Import) and self._namespaces.imports.target(
             statement.cell, *imports_in(statement)[0]

@@ -13,6 +13,7 @@ from grader.extract.statements import (
     Definition,
     Function,
     Import,
+    KnownCells,
     Statement,
     assigned_names,
     names_in,
@@ -27,8 +28,14 @@ CellsOf = Callable[[str, str], list[Cell]]
 
 
 class Script:
-    def __init__(self, file: str, cells: list[Cell], cells_of: CellsOf = lambda module, runner: []) -> None:
-        self.file, self.cells = file, cells
+    def __init__(
+        self,
+        file: str,
+        cells: list[Cell],
+        cells_of: CellsOf = lambda module, runner: [],
+        known: KnownCells | None = None,
+    ) -> None:
+        self.file, self.cells, self._known = file, cells, known or KnownCells(0)
         self.statements: list[Statement] = []
         self.bindings: dict[str, list[Statement]] = defaultdict(list)
         self._uncalled: dict[str, Statement] = {}
@@ -45,7 +52,7 @@ class Script:
 
     def _read(self, cells: list[Cell], cells_of: CellsOf, running: set[str]) -> None:
         for cell in cells:
-            for statement in statements_in(cell) if cell.is_code else []:
+            for statement in statements_in(cell, self._known) if cell.is_code else []:
                 runs = statement.runs
                 inlined = cells_of(runs.module, cell.file) if runs and runs.is_inline else []
                 if not inlined or self._inlined == _MAX_INLINED:

@@ -99,17 +99,17 @@ class Statement(Struct, frozen=True, eq=False, dict=True):
         return set(re.findall(r"\w+" if "getattr" in self.text else r"\.\s*([^\W\d]\w*)", self.text))
 
 
-_KNOWN_CELLS = SizedCache[list[Statement]](2**18)
+KnownCells = SizedCache[list[Statement]]  # By their text.
 
 
-def statements_in(cell: Cell) -> list[Statement]:
+def statements_in(cell: Cell, known: KnownCells) -> list[Statement]:
     """Most cells are the handout's, the same for a whole class. Their trees are shared, so edit only a copy."""
-    if (statements := _KNOWN_CELLS.get(cell.text)) is None:
+    if (statements := known.get(cell.text)) is None:
         statements = []
         for node in _rejoined(parse(cell.text)):
             with suppress(RecursionError):  # Hundreds of `elif`s at the top level define nothing worth having.
                 statements += _statements(cell, node)
-        _KNOWN_CELLS.put(cell.text, statements, len(cell.text))
+        known.put(cell.text, statements, len(cell.text))
     return statements
 
 

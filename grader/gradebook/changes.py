@@ -3,30 +3,30 @@
 from collections.abc import Iterator, Sequence
 
 from grader.gradebook.merge import key
-from grader.model.results import Change, Result
+from grader.model.entries import Change, Entry
 from grader.model.text import points
 
 
-def predecessors(earlier: Sequence[Result], results: Sequence[Result]) -> list[Result | None]:
+def predecessors(earlier: Sequence[Entry], entries: Sequence[Entry]) -> list[Entry | None]:
     """What stood in each result's place before this run. A student who was missing went by the roster's name."""
-    by_key = {key(result): result for result in earlier}
+    by_key = {key(entry): entry for entry in earlier}
     missing = {(r.name, *r.ids, r.assignment): r for r in earlier if r.status == "missing"}
     return [
         by_key.get(key(r)) or by_key.get((r.student, None)) or missing.get((r.name, *r.ids, r.assignment))
-        for r in results
+        for r in entries
     ]
 
 
-def changes(earlier: Sequence[Result | None], results: Sequence[Result]) -> list[Change]:
+def changes(earlier: Sequence[Entry | None], entries: Sequence[Entry]) -> list[Change]:
     return [
         Change(now.student, now.assignment, before.score, now.score, "; ".join(_why(before, now)))
-        for before, now in zip(earlier, results, strict=True)
+        for before, now in zip(earlier, entries, strict=True)
         if before and (before.score, before.status) != (now.score, now.status)
     ]
 
 
-def _why(before: Result, now: Result) -> Iterator[str]:
-    is_known = all(result.digest or result.status not in ("error", "held") for result in (before, now))
+def _why(before: Entry, now: Entry) -> Iterator[str]:
+    is_known = all(entry.digest or entry.status not in ("error", "held") for entry in (before, now))
     if before.digest != now.digest and is_known:
         yield "handed in" if before.status == "missing" else "a different submission"
     elif (before.automatic_score, (before.judged or before).status) != (
@@ -41,7 +41,7 @@ def _why(before: Result, now: Result) -> Iterator[str]:
         score = "held" if exercise.status == "held" else points(exercise.score)
         if scores.get(exercise.name) != score:
             yield f"{exercise.name} {scores.get(exercise.name, 'new')} to {score}"
-    was, penalty = (result.lateness.penalty if result.lateness else 0 for result in (before, now))
+    was, penalty = (entry.lateness.penalty if entry.lateness else 0 for entry in (before, now))
     if was != penalty:
         yield f"late penalty {points(was)} to {points(penalty)}"
     if now.accepted and not before.accepted:

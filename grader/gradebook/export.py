@@ -16,8 +16,8 @@ from grader.gradebook.policy import MARKS_FILE
 from grader.gradebook.roster import Roster, points_row
 from grader.gradebook.uploads import upload
 from grader.gradebook.worksheet import Worksheet
+from grader.model.entries import Entry
 from grader.model.errors import UserError
-from grader.model.results import Result
 from grader.model.text import some
 
 _DOWNLOADS = {
@@ -42,7 +42,7 @@ class Filled(Struct, frozen=True):
 def fill(
     lms: str,
     book: Roster,
-    results: Sequence[Result],
+    entries: Sequence[Entry],
     assignment: str,
     heading: str | None = None,
     *,
@@ -52,20 +52,20 @@ def fill(
     sheet = book.sheet
     if book.lms != lms or (lms == "canvas" and points_row(sheet) is None):
         raise UserError(f"{sheet.path} is not {_DOWNLOADS[lms]}.")
-    title = next((result.title for result in results if result.title and result.assignment == assignment), "")
+    title = next((entry.title for entry in entries if entry.title and entry.assignment == assignment), "")
     column = find_column(book, [assignment, title], heading)
-    by_row, left = _by_row(book, results)
+    by_row, left = _by_row(book, entries)
     if not any(r.status != "missing" for own in by_row.values() for r in own) and (left or not by_row):
-        raise UserError(f"Nobody in {sheet.path} matches a submission for {assignment}. {_why_nobody(book, results)}")
+        raise UserError(f"Nobody in {sheet.path} matches a submission for {assignment}. {_why_nobody(book, entries)}")
     worksheet = Worksheet(sheet) if lms == "moodle" else None
-    marks: dict[int, Result] = {}
+    marks: dict[int, Entry] = {}
     for row, person in book.people.items():
         # A member's own override comes before their team's mark.
         own = [r for r in by_row[row] if r.status == "missing" and r.override] or by_row[row]
         if reason := _obstacle(book, row, column, own, bool(worksheet and worksheet.is_draft(row))):
             left[reason].append(_who(book, row))
         else:
-            marks[row] = next(result for result in own if result.score is not None)
+            marks[row] = next(entry for entry in own if entry.score is not None)
             if is_unlisted_group(marks[row], person.name):
                 left[f"Any other members of what seems to be a group. {LIST_MEMBERS}"].append(marks[row].student)
     if not marks:
@@ -73,58 +73,58 @@ def fill(
         raise UserError(f"There is no mark to export. {reasons}")
     if lms == "canvas" and canvas_late_policy is None:
         _refuse_two_penalties(list(marks.values()))
-    grades = {row: _scaled(result, out_of or points_of(book, row, column)) for row, result in marks.items()}
+    grades = {row: _scaled(entry, out_of or points_of(book, row, column)) for row, entry in marks.items()}
     changed = [_who(book, row) for row, grade in grades.items() if _is_other_grade(sheet.cell(row, column), grade)]
     return Filled(upload(book, column, grades), sheet.headings[column], len(grades), changed, dict(left))
 
 
-def _by_row(book: Roster, results: Sequence[Result]) -> tuple[dict[int, list[Result]], Left]:
+def _by_row(book: Roster, entries: Sequence[Entry]) -> tuple[dict[int, list[Entry]], Left]:
     index = PersonIndex(book.people)
-    by_row: dict[int, list[Result]] = defaultdict(list)
+    by_row: dict[int, list[Entry]] = defaultdict(list)
     left: Left = defaultdict(list)
-    for result in results:
-        if result.status == "missing" and not result.override:
+    for entry in entries:
+        if entry.status == "missing" and not entry.override:
             continue
-        team = result.team
-        rows = [] if team and team.source == "marks" else index.team_of(result)
-        authors = [stand_in(member, result.assignment) for member in team.members] if team else [result]
+        team = entry.team
+        rows = [] if team and team.source == "marks" else index.team_of(entry)
+        authors = [stand_in(member, entry.assignment) for member in team.members] if team else [entry]
         for author in [] if rows else authors:
             if (row := index.author_of(author, same_assignment=author.status != "missing")) is not None:
                 rows.append(row)
-            elif result.assignment:
+            elif entry.assignment:
                 left[_UNMATCHED].append(author.who if team else author.student)
         for row in set(rows):
-            by_row[row].append(result)
+            by_row[row].append(entry)
     return by_row, left
 
 
-def _obstacle(book: Roster, row: int, column: int, results: list[Result], is_draft: bool) -> str:
-    sheet, marked = book.sheet, [result for result in results if result.score is not None]
+def _obstacle(book: Roster, row: int, column: int, entries: list[Entry], is_draft: bool) -> str:
+    sheet, marked = book.sheet, [entry for entry in entries if entry.score is not None]
     if squashed(sheet.cell(row, column)) in ("ex", "exempt"):
         return "Excused"
     if squashed(sheet.cell(row, sheet.column(["gradecanbechanged"]))) == "no":
         return "Locked in Moodle"
-    if any(result.status == "held" for result in results):
+    if any(entry.status == "held" for entry in entries):
         return "No mark (held)"
     if len(marked) > 1:
         return "More than one marked submission"
     if not marked:
-        return f"No mark ({results[0].status if results else 'missing'})"
+        return f"No mark ({entries[0].status if entries else 'missing'})"
     if is_draft and marked[0].lms == "moodle" and not (marked[0].override or is_accepted(marked[0])):
         return f"Not submitted in Moodle (accept = true in {MARKS_FILE} exports a draft)"
     return ""
 
 
-def _why_nobody(book: Roster, results: Sequence[Result]) -> str:
-    if any(result.lms == "canvas" and result.student == f"anon_{result.lms_id}" for result in results):
+def _why_nobody(book: Roster, entries: Sequence[Entry]) -> str:
+    if any(entry.lms == "canvas" and entry.student == f"anon_{entry.lms_id}" for entry in entries):
         return "The download is anonymous. Post the assignment's grades in Canvas, and download it again."
     if not any(person.name for person in book.people.values()) and book.lms == "brightspace":
         return "Brightspace's downloads are matched by name, so export the gradebook with first and last names."
     return f"Is it this assignment's download? For a team: {LIST_MEMBERS}"
 
 
-def _refuse_two_penalties(marks: list[Result]) -> None:
-    if late := [result.who for result in marks if result.lateness and result.lateness.penalty and not result.override]:
+def _refuse_two_penalties(marks: list[Entry]) -> None:
+    if late := [entry.who for entry in marks if entry.lateness and entry.lateness.penalty and not entry.override]:
         raise UserError(
             f"The marks of {some(late)} have a late penalty, and Canvas's own Late Policy would add another. "
             f"Choose one at the top of {MARKS_FILE}, and run again: canvas_late_policy = false if that policy is off, "
@@ -132,9 +132,9 @@ def _refuse_two_penalties(marks: list[Result]) -> None:
         )
 
 
-def _scaled(result: Result, points: float) -> str:
+def _scaled(entry: Entry, points: float) -> str:
     """Never rounded up past the points, since Moodle skips such a grade."""
-    return f"{min((result.score or 0) * points / (result.max_score or 1), math.floor(points * 100 + 1e-6) / 100):.2f}"
+    return f"{min((entry.score or 0) * points / (entry.max_score or 1), math.floor(points * 100 + 1e-6) / 100):.2f}"
 
 
 def _is_other_grade(cell: str, grade: str) -> bool:

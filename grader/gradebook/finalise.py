@@ -15,8 +15,8 @@ from grader.gradebook.person_index import PersonIndex
 from grader.gradebook.policy import Policy
 from grader.gradebook.roster import Roster
 from grader.gradebook.worksheet import Worksheet
+from grader.model.entries import FORMAT, Entry, Gradebook, Team
 from grader.model.errors import UserError
-from grader.model.results import FORMAT, Result, Results, Team
 
 
 class AssignmentVersion(Struct, frozen=True):
@@ -28,74 +28,74 @@ class AssignmentVersion(Struct, frozen=True):
 
 
 def finalise(
-    fresh: Sequence[Result],
-    earlier: Results,
+    fresh: Sequence[Entry],
+    earlier: Gradebook,
     roster: Roster | None,
     policy: Policy,
     versions: Mapping[str, AssignmentVersion],
     *,
     drop: Collection[str] = (),
     replace_same_names: bool = False,
-) -> Results:
+) -> Gradebook:
     """Without a roster, the one that an earlier run was given still holds."""
     people = list(roster.people.values()) if roster else earlier.roster
     index = PersonIndex(dict(enumerate(people)))
     kept = [replace(r, student=unicodedata.normalize("NFC", r.student)) for r in earlier.submissions]
     kept = _without(kept, drop, fresh)
-    fresh = with_earlier_names(kept, [_with_version(result, versions) for result in fresh])
+    fresh = with_earlier_names(kept, [_with_version(entry, versions) for entry in fresh])
     fresh = _as_listed(fresh, roster) if roster else fresh
     kept = renamed(kept, fresh)
 
     def is_one_person(name: str) -> bool:
         return replace_same_names or len(index.with_id(name)) == 1
 
-    results = merge([as_judged(result) for result in kept], fresh, is_one_person)
-    results, roster_notes = with_roster(with_listed_teams(results, people, policy), people)
-    results = [replace(result, warnings=_warnings(result, versions)) for result in results]
-    max_scores = {r.assignment: r.max_score for r in [*kept, *results] if r.assignment and r.max_score}
+    entries = merge([as_judged(entry) for entry in kept], fresh, is_one_person)
+    entries, roster_notes = with_roster(with_listed_teams(entries, people, policy), people)
+    entries = [replace(entry, warnings=_warnings(entry, versions)) for entry in entries]
+    max_scores = {r.assignment: r.max_score for r in [*kept, *entries] if r.assignment and r.max_score}
     max_scores |= {name: version.max_score for name, version in versions.items()}
-    results.sort(key=lambda result: (result.assignment is None, result.assignment, result.student))
-    results, notes = adjust(results, policy, predecessors(kept, results), max_scores)
+    entries.sort(key=lambda entry: (entry.assignment is None, entry.assignment, entry.student))
+    entries, notes = adjust(entries, policy, predecessors(kept, entries), max_scores)
     notes += roster_notes + _renamed_files(kept, fresh)
-    moved = changes(predecessors(kept, results), results)
-    return Results(FORMAT, results, people, moved, notes, policy.canvas_late_policy)
+    moved = changes(predecessors(kept, entries), entries)
+    return Gradebook(FORMAT, entries, people, moved, notes, policy.canvas_late_policy)
 
 
-def _without(earlier: Sequence[Result], drop: Collection[str], fresh: Sequence[Result]) -> list[Result]:
+def _without(earlier: Sequence[Entry], drop: Collection[str], fresh: Sequence[Entry]) -> list[Entry]:
     """Less the results of the students in `drop`, for the assignments of this run."""
-    assignments = {None, *(result.assignment for result in fresh)}
+    assignments = {None, *(entry.assignment for entry in fresh)}
     names = {unicodedata.normalize("NFC", name) for name in drop}
     dropped = {key(r) for r in earlier if r.student in names and r.assignment in assignments and r.status != "missing"}
     if unknown := sorted(names - {student for student, _ in dropped}):
         raise UserError(
             f"There is no result of {unknown[0]!r} to drop. Use the name in the first column of grades.csv."
         )
-    return [result for result in earlier if key(result) not in dropped]
+    return [entry for entry in earlier if key(entry) not in dropped]
 
 
-def _with_version(result: Result, versions: Mapping[str, AssignmentVersion]) -> Result:
-    version = versions.get(result.assignment or "")
-    return replace(result, course_digest=version.digest, grader_digest=version.grader_digest) if version else result
+def _with_version(entry: Entry, versions: Mapping[str, AssignmentVersion]) -> Entry:
+    version = versions.get(entry.assignment or "")
+    return replace(entry, course_digest=version.digest, grader_digest=version.grader_digest) if version else entry
 
 
-def _as_listed(fresh: Sequence[Result], roster: Roster) -> list[Result]:
+def _as_listed(fresh: Sequence[Entry], roster: Roster) -> list[Entry]:
     """With what only this run's roster can say: who is in each team now, and Moodle's times."""
     index = PersonIndex(roster.people)
     worksheet = Worksheet(roster.sheet) if roster.lms == "moodle" else None
     listed = []
-    for result in fresh:
-        if rows := index.team_of(result):
-            result = as_team(result, Team([roster.people[row] for row in rows], "roster"))
-        if worksheet and result.lms == "moodle":
-            row = rows[0] if rows else index.author_of(result, same_assignment=True)
-            result = result if row is None else worksheet.stamped(result, row)
-        listed.append(result)
+    for entry in fresh:
+        if rows := index.team_of(entry):
+            entry = as_team(entry, Team([roster.people[row] for row in rows], "roster"))
+        if worksheet and entry.lms == "moodle":
+            row = rows[0] if rows else index.author_of(entry, same_assignment=True)
+            entry = entry if row is None else worksheet.stamped(entry, row)
+        listed.append(entry)
     return listed
 
 
-def _renamed_files(earlier: Sequence[Result], fresh: Sequence[Result]) -> list[str]:
+def _renamed_files(earlier: Sequence[Entry], fresh: Sequence[Entry]) -> list[str]:
     """Notes on earlier work that has come again from the same folder, under a new name."""
-    before, now = {result.student for result in earlier}, {result.student for result in fresh}
+    before, now = {entry.student for entry in earlier}, {entry.student for entry in fresh}
     new = {(posixpath.dirname(r.origin), r.digest): r.student for r in fresh if r.student not in before and r.digest}
     return [
         f"{name!r} has the same files as {old.student!r} had. If they were renamed, add --drop {old.student!r} once."
@@ -104,13 +104,13 @@ def _renamed_files(earlier: Sequence[Result], fresh: Sequence[Result]) -> list[s
     ]
 
 
-def _warnings(result: Result, versions: Mapping[str, AssignmentVersion]) -> list[str]:
-    warnings = list(result.incidents)
-    version = versions.get(result.assignment or "")
-    if version and result.automatic_score is not None and result.course_digest != version.digest:
+def _warnings(entry: Entry, versions: Mapping[str, AssignmentVersion]) -> list[str]:
+    warnings = list(entry.incidents)
+    version = versions.get(entry.assignment or "")
+    if version and entry.automatic_score is not None and entry.course_digest != version.digest:
         warnings.append("Graded before the assignment last changed. Grade this submission again.")
-    if is_misfiled(result):
+    if is_misfiled(entry):
         warnings.append(
-            f"Handed in for {result.handed_in_for}, and answers {result.assignment}. Only an override exports it."
+            f"Handed in for {entry.handed_in_for}, and answers {entry.assignment}. Only an override exports it."
         )
     return warnings

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.gradebook.policy import MARKS_FILE, DuePolicy, Policy, StudentAdjustments
-from grader.model.results import LmsStatus, Result
+from grader.model.entries import Entry, LmsStatus
 
 DAY = 24 * 60  # In minutes. Two people's clocks differ by less.
 _NAME_THE_ZONE = f"Set `lms_timezone` in {MARKS_FILE} to the zone of the download's times"
@@ -21,23 +21,23 @@ class Timing(Struct, frozen=True):
     doubt: str = ""  # Why the days cannot be told, and what settles it.
 
 
-def timing(result: Result, terms: DuePolicy, own: StudentAdjustments, policy: Policy) -> Timing:
-    said, due = result.lms_status, own.due or terms.due
+def timing(entry: Entry, terms: DuePolicy, own: StudentAdjustments, policy: Policy) -> Timing:
+    said, due = entry.lms_status, own.due or terms.due
     zone = policy.lms_zone or policy.zone or (due.tzinfo if due else UTC)
     if said and said.extension and not own.due and (own.submitted or policy.lms_zone):
         own = replace(own, due=(due := said.extension.replace(tzinfo=zone)))
     if own.submitted and due:
         return _by_clock(own.submitted, due, own)
-    clock = result.submitted
+    clock = entry.submitted
     if clock and not clock.tzinfo:
-        clock = clock.replace(tzinfo=UTC if result.submitted_zone in ("UTC", "GMT") else zone)
-    if said and not (result.marked_late and said.minutes_late is None):
+        clock = clock.replace(tzinfo=UTC if entry.submitted_zone in ("UTC", "GMT") else zone)
+    if said and not (entry.marked_late and said.minutes_late is None):
         return _by_moodle(said, clock, terms, own, is_zone_known=bool(policy.lms_zone))
-    if not (due and clock) or (result.marked_late and said and (said.extension or _minutes(clock, due) <= 0)):
-        return _only_marked_late(result, terms, own)
-    is_other_zone = result.submitted_zone not in ("", "GMT", clock.tzname()) and not policy.lms_zone
+    if not (due and clock) or (entry.marked_late and said and (said.extension or _minutes(clock, due) <= 0)):
+        return _only_marked_late(entry, terms, own)
+    is_other_zone = entry.submitted_zone not in ("", "GMT", clock.tzname()) and not policy.lms_zone
     if is_other_zone and _minutes(clock, due) > -DAY:
-        zones = f"Its time is in {result.submitted_zone}, and the course's are in {clock.tzname()}"
+        zones = f"Its time is in {entry.submitted_zone}, and the course's are in {clock.tzname()}"
         return Timing(doubt=f"{zones}, so it may be late. {_NAME_THE_ZONE}.")
     return _by_clock(clock, due, own)
 
@@ -76,11 +76,11 @@ def _by_moodle(
     return by_status if said.extension else replace(by_status, warning=warning)
 
 
-def _only_marked_late(result: Result, terms: DuePolicy, own: StudentAdjustments) -> Timing:
+def _only_marked_late(entry: Entry, terms: DuePolicy, own: StudentAdjustments) -> Timing:
     """The days to charge are the fewest that it could be."""
-    if not result.marked_late:
+    if not entry.marked_late:
         return Timing()
-    said = f"{result.lms.capitalize()} marks this late, but how late is not known."
+    said = f"{entry.lms.capitalize()} marks this late, but how late is not known."
     if own.due:
         warning = "Late, with an extension. Set `submitted` if it missed that too."
         return Timing(0, f"{said} It has an extension.", is_exact=False, warning=warning)

@@ -6,59 +6,59 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
+from grader.model.entries import Entry
 from grader.model.errors import UserError
-from grader.model.results import Result
 from grader.model.text import some
 
 Key = tuple[str, str | None]
 _LASTING_IDS = ("canvas", "blackboard", "brightspace")  # The id stays when a student's name changes.
 
 
-def key(result: Result) -> Key:
-    return result.student, result.assignment
+def key(entry: Entry) -> Key:
+    return entry.student, entry.assignment
 
 
-def is_misfiled(result: Result) -> bool:
-    return result.handed_in_for not in ("", result.assignment)
+def is_misfiled(entry: Entry) -> bool:
+    return entry.handed_in_for not in ("", entry.assignment)
 
 
-def assignments_in(results: Sequence[Result]) -> list[str]:
+def assignments_in(entries: Sequence[Entry]) -> list[str]:
     """Those that were collected: one student's upload of the wrong week does not make another."""
-    return sorted({result.assignment for result in results if result.assignment and not is_misfiled(result)})
+    return sorted({entry.assignment for entry in entries if entry.assignment and not is_misfiled(entry)})
 
 
-def of_this_run(results: Sequence[Result], fresh: Sequence[Result]) -> list[Result]:
+def of_this_run(entries: Sequence[Entry], fresh: Sequence[Entry]) -> list[Entry]:
     """A submission that could not be run has no assignment, and an earlier mark of its files may stand for it."""
     keys, files = set(map(key, fresh)), {(r.student, r.digest) for r in fresh if r.assignment is None}
-    return [result for result in results if key(result) in keys or (result.student, result.digest) in files]
+    return [entry for entry in entries if key(entry) in keys or (entry.student, entry.digest) in files]
 
 
-def renamed(earlier: Sequence[Result], fresh: Sequence[Result]) -> list[Result]:
+def renamed(earlier: Sequence[Entry], fresh: Sequence[Entry]) -> list[Entry]:
     """The earlier results under their new names, where a clash of names or the LMS has given the same work another."""
-    names = {identity: result.student for result in fresh for identity in _identities(result)}
-    students = {result.student for result in fresh if result.lms_id}
-    names |= {("file", result.source, result.digest): result.student for result in fresh}
-    taken = {key(result): result for result in earlier}
+    names = {identity: entry.student for entry in fresh for identity in _identities(entry)}
+    students = {entry.student for entry in fresh if entry.lms_id}
+    names |= {("file", entry.source, entry.digest): entry.student for entry in fresh}
+    taken = {key(entry): entry for entry in earlier}
     found = []
-    for result in earlier:
-        identities = _identities(result) or [("file", result.source, result.digest)]
-        name = next((names[identity] for identity in identities if identity in names), result.student)
-        is_free = (name, result.assignment) not in taken and result.student not in students
-        found.append(replace(result, student=name) if is_free and result.status != "missing" else result)
+    for entry in earlier:
+        identities = _identities(entry) or [("file", entry.source, entry.digest)]
+        name = next((names[identity] for identity in identities if identity in names), entry.student)
+        is_free = (name, entry.assignment) not in taken and entry.student not in students
+        found.append(replace(entry, student=name) if is_free and entry.status != "missing" else entry)
     return found
 
 
-def _identities(result: Result) -> list[tuple[str, ...]]:
-    if result.lms in _LASTING_IDS and result.lms_id:
-        return [(result.lms, result.lms_id)]
-    if result.lms:
-        return [(result.lms, result.student)]
-    return [("path", result.origin)] if result.origin else []
+def _identities(entry: Entry) -> list[tuple[str, ...]]:
+    if entry.lms in _LASTING_IDS and entry.lms_id:
+        return [(entry.lms, entry.lms_id)]
+    if entry.lms:
+        return [(entry.lms, entry.student)]
+    return [("path", entry.origin)] if entry.origin else []
 
 
-def with_earlier_names(earlier: Sequence[Result], fresh: Sequence[Result]) -> list[Result]:
+def with_earlier_names(earlier: Sequence[Entry], fresh: Sequence[Entry]) -> list[Entry]:
     """A file that was told apart from another of its name keeps its longer name, also when it is graded alone."""
-    names = {result.origin: result.student for result in earlier if result.origin and not result.lms}
+    names = {entry.origin: entry.student for entry in earlier if entry.origin and not entry.lms}
     others = defaultdict(set)
     for origin in names:
         others[posixpath.splitext(posixpath.basename(origin))[0]].add(posixpath.dirname(origin))
@@ -68,14 +68,14 @@ def with_earlier_names(earlier: Sequence[Result], fresh: Sequence[Result]) -> li
     ]
 
 
-def merge(earlier: Sequence[Result], fresh: Sequence[Result], is_one_person: Callable[[str], bool]) -> list[Result]:
+def merge(earlier: Sequence[Entry], fresh: Sequence[Entry], is_one_person: Callable[[str], bool]) -> list[Entry]:
     """`is_one_person` says whether a name is known to mean the same student wherever their file is."""
-    merged: dict[Key, Result] = {}
+    merged: dict[Key, Entry] = {}
     assignments: dict[str, list[str | None]] = defaultdict(list)
-    for result in earlier:
-        if result.status != "missing":
-            merged[key(result)] = _counting(merged[key(result)], result) if key(result) in merged else result
-            assignments[result.student].append(result.assignment)
+    for entry in earlier:
+        if entry.status != "missing":
+            merged[key(entry)] = _counting(merged[key(entry)], entry) if key(entry) in merged else entry
+            assignments[entry.student].append(entry.assignment)
     unsure = []
     for new in fresh:
         own = [merged[new.student, name] for name in assignments[new.student] if (new.student, name) in merged]
@@ -99,9 +99,9 @@ def merge(earlier: Sequence[Result], fresh: Sequence[Result], is_one_person: Cal
     return list(merged.values())
 
 
-def _is_same_author(old: Result, new: Result) -> bool:
+def _is_same_author(old: Entry, new: Entry) -> bool:
     """A name that an LMS gave is an id. Any other means one person only within one folder."""
-    if any(result.lms_id or result.lms == "nbgrader" for result in (old, new)) or old.digest == new.digest != "":
+    if any(entry.lms_id or entry.lms == "nbgrader" for entry in (old, new)) or old.digest == new.digest != "":
         return True
     if not old.origin:
         return posixpath.basename(old.source) == posixpath.basename(new.source)
@@ -110,7 +110,7 @@ def _is_same_author(old: Result, new: Result) -> bool:
     return posixpath.dirname(old.origin) == posixpath.dirname(new.origin)
 
 
-def _mark_stands(old: Result, new: Result) -> bool:
+def _mark_stands(old: Entry, new: Entry) -> bool:
     """The very same files were marked before. Another grader's mark, or another assignment's, may have been wrong."""
     if new.status not in ("held", "error") or old.automatic_score is None or old.digest != new.digest:
         return False
@@ -121,7 +121,7 @@ def _mark_stands(old: Result, new: Result) -> bool:
     return is_same_marking and is_better
 
 
-def _counting(old: Result, new: Result) -> Result:
+def _counting(old: Entry, new: Entry) -> Entry:
     """The later attempt counts, unless it was handed in for another assignment."""
     is_same_files = old.digest == new.digest
     if is_misfiled(old) != is_misfiled(new) and new.assignment:
@@ -141,8 +141,8 @@ def _counting(old: Result, new: Result) -> Result:
     return new if new.lms_id else replace(new, lms_id=old.lms_id, lms=new.lms or old.lms, name=old.name)
 
 
-def _with_times_of(source: Result, result: Result) -> Result:
+def _with_times_of(source: Entry, entry: Entry) -> Entry:
     return replace(
-        result, submitted=source.submitted, submitted_zone=source.submitted_zone,
+        entry, submitted=source.submitted, submitted_zone=source.submitted_zone,
         marked_late=source.marked_late, lms_status=source.lms_status,
     )  # fmt: skip

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from grader.gradebook.names import are_alike, has_accents, rotations, share_a_word, spoken, squashed, unaccented, words
-from grader.model.results import Person, Result
+from grader.model.entries import Entry, Person
 
 Spelling = tuple[str, str]  # How it is written, and the text.
 
@@ -47,59 +47,59 @@ class PersonIndex:
     def with_name_in_any_order(self, key: str) -> set[int]:
         return self.with_name("".join(words(key)))
 
-    def team_of(self, result: Result) -> list[int]:
+    def team_of(self, entry: Entry) -> list[int]:
         """The members of the team that it is named after, if any."""
-        name = name_as_handed_in(result)
-        if result.status == "missing" or (not result.lms_id and self.called(name)):
+        name = name_as_handed_in(entry)
+        if entry.status == "missing" or (not entry.lms_id and self.called(name)):
             return []
         teams = self.teams.get(squashed(name), {})
         if len(teams) > 1:
             teams = {team: members for team, members in teams.items() if words(team) == words(name)}
         members = next(iter(teams.values())) if len(teams) == 1 else []
-        uploader = self._with_lms_id(result) if result.lms == "canvas" else set()
+        uploader = self._with_lms_id(entry) if entry.lms == "canvas" else set()
         return members if uploader <= set(members) else []
 
-    def author_of(self, result: Result, *, same_assignment: bool) -> int | None:
+    def author_of(self, entry: Entry, *, same_assignment: bool) -> int | None:
         """Moodle gives a student another id in each assignment, so only then may a name overrule a missing id."""
-        if result.lms in self.systems and (result.lms_id or result.lms == "moodle"):
-            found = self._with_lms_id(result)
-            if found or result.lms != "moodle" or same_assignment:
+        if entry.lms in self.systems and (entry.lms_id or entry.lms == "moodle"):
+            found = self._with_lms_id(entry)
+            if found or entry.lms != "moodle" or same_assignment:
                 return _only(found)
-        is_file_name = not result.lms_id and result.status != "missing"
-        if is_file_name and not result.name and (found := self.with_id(result.student)):
+        is_file_name = not entry.lms_id and entry.status != "missing"
+        if is_file_name and not entry.name and (found := self.with_id(entry.student)):
             return _only(found)
         # Numbers from two systems may be equal by chance, so the names must not be at odds.
-        ids = [*result.ids, *([result.student] if is_file_name else [])]
-        ids += [result.lms_id] if result.lms in ("canvas", "blackboard") else []
-        found = {n for own in ids for n in self.with_id(own) if share_a_word(result.name, self.people[n].name)}
-        named = self._with_name_of(result)
+        ids = [*entry.ids, *([entry.student] if is_file_name else [])]
+        ids += [entry.lms_id] if entry.lms in ("canvas", "blackboard") else []
+        found = {n for own in ids for n in self.with_id(own) if share_a_word(entry.name, self.people[n].name)}
+        named = self._with_name_of(entry)
         if found:
             return _only(found) if not named else _only(found & named)
         number = _only(named)
-        return None if number is None or _are_other_ids(result.ids, self.people[number].ids) else number
+        return None if number is None or _are_other_ids(entry.ids, self.people[number].ids) else number
 
-    def _with_lms_id(self, result: Result) -> set[int]:
-        found = self.ids.get((result.lms, _folded(result.lms_id)), set())
-        name = name_as_handed_in(result)
-        if result.lms != "moodle" or name == "Participant":
+    def _with_lms_id(self, entry: Entry) -> set[int]:
+        found = self.ids.get((entry.lms, _folded(entry.lms_id)), set())
+        name = name_as_handed_in(entry)
+        if entry.lms != "moodle" or name == "Participant":
             return found
         # Moodle names a team's folder with the team's id, which may equal some participant's.
         return {n for n in found if not self.people[n].name or are_alike(name, self.people[n].name)}
 
-    def _with_name_of(self, result: Result) -> set[int]:
-        name = name_as_handed_in(result)
-        surname_first = result.lms == "canvas" and result.status != "missing"
-        if result.status == "missing" and not result.ids and not result.lms_id:
+    def _with_name_of(self, entry: Entry) -> set[int]:
+        name = name_as_handed_in(entry)
+        surname_first = entry.lms == "canvas" and entry.status != "missing"
+        if entry.status == "missing" and not entry.ids and not entry.lms_id:
             return self.called(name)  # A team's member, as marks.toml names them.
-        by_roster = self.with_name(result.name) if result.ids else set()
+        by_roster = self.with_name(entry.name) if entry.ids else set()
         return by_roster or self.with_name(name, surname_first=surname_first)
 
 
-def name_as_handed_in(result: Result) -> str:
+def name_as_handed_in(entry: Entry) -> str:
     """`result.name` may since have been replaced by the roster's."""
-    if result.lms_id and result.student.endswith(f"_{result.lms_id}"):
-        return result.student.removesuffix(f"_{result.lms_id}")
-    return result.name if result.lms_id or result.status == "missing" else result.student
+    if entry.lms_id and entry.student.endswith(f"_{entry.lms_id}"):
+        return entry.student.removesuffix(f"_{entry.lms_id}")
+    return entry.name if entry.lms_id or entry.status == "missing" else entry.student
 
 
 def _id_spellings(person: Person) -> Iterator[Spelling]:

@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from grader.gradebook.names import squashed
 from grader.gradebook.sheet import Sheet, read_sheet
+from grader.model.entries import Person
 from grader.model.errors import UserError
-from grader.model.results import Person
 from grader.model.text import some
 
 _NAME = ["fullname", "name", "studentname", "student"]

@@ -7,7 +7,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from grader.gradebook.sheet import Sheet
-from grader.model.results import LmsStatus, Result
+from grader.model.entries import Entry, LmsStatus
 
 _DAYS = ["%A %d %B %Y", "%A %B %d %Y", "%d %B %Y", "%B %d %Y", "%Y-%m-%d"]
 _TIMES = [f"{day} {clock}" for day in _DAYS for clock in ("%I:%M %p", "%H:%M", "%H:%M:%S")]
@@ -29,11 +29,11 @@ class Worksheet:
     def is_draft(self, row: int) -> bool:
         return self._status(row).startswith(_UNSUBMITTED)
 
-    def stamped(self, result: Result, row: int) -> Result:
-        result = replace(result, submitted=_time(self.sheet.cell(row, self.time_column)))
+    def stamped(self, entry: Entry, row: int) -> Entry:
+        entry = replace(entry, submitted=_time(self.sheet.cell(row, self.time_column)))
         status = self._status(row)
         if not status or status.startswith("no submission"):  # The worksheet is older than the files.
-            return result
+            return entry
         late, extension = _LATE.search(status), _EXTENSION.search(status)
         amounts = [int(count) * _MINUTES[unit] for count, unit in _AMOUNT.findall(late[1] if late else "")]
         said = LmsStatus(
@@ -42,7 +42,7 @@ class Worksheet:
             self.has_due_date,
             self.is_draft(row),
         )
-        return replace(result, marked_late=bool(late), lms_status=said)
+        return replace(entry, marked_late=bool(late), lms_status=said)
 
     def _status(self, row: int) -> str:
         return self.sheet.cell(row, self.status_column).lower()

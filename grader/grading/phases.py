@@ -1,83 +1,77 @@
-"""One program's way to a result: the public cases and their diagnosis first, and then the hidden cases."""
+"""The two phases of grading: the public cases and their diagnosis first, and then the hidden cases."""
 
 from msgspec import Struct
 
-from grader.diagnose.evidence import evidence_of, fingerprint
-from grader.diagnose.findings import after_hidden_cases, diagnose, with_common_lines
-from grader.diagnose.pictures import full_run, pictures_of
-from grader.judge.kinds.function.marking import mark_hidden, mark_public
-from grader.judge.kinds.function.runner import CaseRunner
-from grader.judge.kinds.function.verdict import Verdict
+from grader.diagnose.findings import Explanation, hidden_findings, with_common_lines
+from grader.diagnose.pictures import full_run
+from grader.diagnose.table import EXPLAINERS
+from grader.judge.exercise import Verdict
+from grader.judge.marking import mark_hidden, mark_public
+from grader.judge.work import Work
+from grader.model.feedback import Feedback, Graded
 from grader.model.figures import Picture, Table
-from grader.model.results import ExerciseResult, Finding, Result
+from grader.model.marks import ExerciseResult, Finding, Marks
 from grader.model.text import listed
 
 
 class PublicPhase(Struct, frozen=True):
-    runner: CaseRunner
+    work: Work
     verdicts: dict[str, Verdict]
-    findings: dict[str, list[Finding]]
-    pictures: dict[str, list[Picture]]
+    explanations: dict[str, Explanation]
     figures: list[Picture | Table]
 
 
-def run_public_cases(runner: CaseRunner, full: bool) -> PublicPhase:
-    verdicts = mark_public(runner)
-    findings = with_common_lines({name: diagnose(runner, verdict, verdicts) for name, verdict in verdicts.items()})
-    pictures = {name: pictures_of(runner, verdict, verdicts) for name, verdict in verdicts.items()}
-    figures = full_run(runner, verdicts) if full else []
+def run_public_cases(work: Work, full: bool) -> PublicPhase:
+    verdicts = mark_public(work)
+    explanations = {name: EXPLAINERS[type(own.exercise)](work, own, verdicts) for name, own in verdicts.items()}
+    figures = full_run(work, verdicts) if full else []
     if full:
-        runner.session.reset()  # What it left behind must not change a mark.
-    return PublicPhase(runner, verdicts, findings, pictures, figures)
+        work.session.reset()  # What it left behind must not change a mark.
+    return PublicPhase(work, verdicts, explanations, figures)
 
 
-def run_hidden_cases(phase: PublicPhase, handed_in: list[str]) -> Result:
-    rubric, program = phase.runner.rubric, phase.runner.program
-    verdicts = mark_hidden(phase.runner, phase.verdicts)
-    exercises = [_exercise_result(phase, verdicts[name]) for name in rubric.exercises]
-    used = {
-        program.main.file,
-        *(file for part in program.parts for file in (part.script.file, part.statement.cell.file)),
-    }
+def run_hidden_cases(phase: PublicPhase) -> Graded:
+    work, explanations = phase.work, phase.explanations
+    rubric, program, verdicts = work.rubric, work.program, mark_hidden(work, phase.verdicts)
+    findings = with_common_lines({name: explanation.findings for name, explanation in explanations.items()})
+    exercises = [_exercise_result(phase, verdicts[name], findings[name]) for name in rubric.exercises]
+    used = {file for part in program.parts for file in (part.script.file, part.statement.cell.file)}
     score = round(sum(exercise.score for exercise in exercises), 2)
     why_held = _why_held([verdicts[name] for name in rubric.exercises])
-    return Result(
+    marks = Marks(
         assignment=rubric.name,
         title=rubric.title,
         source=program.main.file,
         status="held" if why_held else "graded",
         message=why_held or None,
         score=None if why_held else score,
-        automatic_score=score if why_held else None,
+        automatic_score=score,
         max_score=round(sum(exercise.max_score for exercise in exercises), 2),
         exercises=exercises,
-        full_run=phase.figures,
-        other_files=[file for file in handed_in if file not in used],
-        ran_out_of_time=phase.runner.ran_out_of_time or bool(phase.runner.machine_faults),
+        other_files=[file for file in program.files.names if file not in used and file != program.main.file],
+        sandbox=work.session.sandbox.level,
+        ran_out_of_time=any(stop.cause in ("cpu", "wall", "machine") for stop in work.stops),
     )
+    return Graded(marks, Feedback({name: own.evidence for name, own in explanations.items()}, phase.figures))
 
 
 def _why_held(verdicts: list[Verdict]) -> str:
     """The first cause, and the step that settles it."""
-    held = [(f"`{verdict.exercise.name}`", verdict.hold) for verdict in verdicts if verdict.hold]
-    if not held:
-        return ""
-    (name, hold), others = held[0], listed([name for name, _ in held[1:]])
-    also = f" Also held: {others}." if others else ""
-    return f"{name} {hold.cause}.{also} To settle the mark, {hold.remedy}."
+    holds = [verdict.hold for verdict in verdicts if verdict.hold]
+    others = [f"`{verdict.exercise.name}`" for verdict in verdicts if verdict.hold][1:]
+    also = f" Also held: {listed(others)}." if others else ""
+    return f"{holds[0].cause}{also} To settle the mark, {holds[0].remedy}." if holds else ""
 
 
-def _exercise_result(phase: PublicPhase, verdict: Verdict) -> ExerciseResult:
+def _exercise_result(phase: PublicPhase, verdict: Verdict, findings: list[Finding]) -> ExerciseResult:
     name = verdict.exercise.name
-    findings = after_hidden_cases(phase.runner.program, verdict, phase.findings[name])
     return ExerciseResult(
         name=name,
         status=verdict.status,
         score=verdict.score,
         max_score=float(verdict.exercise.points),
         checks=verdict.checks,
-        findings=findings,
+        findings=hidden_findings(phase.work.program, phase.verdicts[name], verdict) + findings,
         lent=list(verdict.lent),
-        fingerprint=fingerprint(verdict),
-        evidence=evidence_of(phase.runner.program, verdict, findings, phase.pictures[name]),
+        fingerprint=phase.explanations[name].fingerprint,
     )

@@ -33,7 +33,7 @@ def recognise(files: Files, rubrics: Sequence[Rubric]) -> list[Candidate]:
     for candidate in sorted(candidates, key=lambda candidate: -len(candidate.defined)):
         # A further assignment needs functions of its own: a week 3 notebook may well define week 2's sigmoid.
         own = {name for name in candidate.defined if not any(_accounts_for(other, candidate, name) for other in chosen)}
-        if len(own) >= (min(2, len(candidate.rubric.exercises)) if chosen else 1):
+        if len(own) >= (min(2, len(candidate.rubric.graded)) if chosen else 1):
             chosen.append(candidate)
     return sorted(chosen, key=lambda candidate: candidate.rubric.name)
 

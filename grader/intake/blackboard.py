@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from grader.intake.contents import ZIP_ERRORS, open_download
 from grader.intake.filenames import as_name, file_below
-from grader.intake.records import Entry, Label
+from grader.intake.records import DownloadItem, Label
 
 _NAME = re.compile(r"(?P<head>.+?_.+?)_attempt_(?P<time>\d{4}(?:-\d\d){5})(?:\.txt|_(?P<file>(?s:.+)))")
 # The receipt's headings are translated, so its lines are known by their places.
@@ -25,7 +25,7 @@ class _Receipt(Struct, frozen=True):
     zone: str = ""
 
 
-def labels(entries: Sequence[Entry]) -> list[Label]:
+def labels(entries: Sequence[DownloadItem]) -> list[Label]:
     named = [(entry, match) for entry in entries if (match := _NAME.fullmatch(entry.parts[0]))]
     receipts = {(match["head"], match["time"]): _receipt(entry) for entry, match in named if not match["file"]}
     usernames = _usernames({as_name(match["head"]) for _, match in named}, receipts)
@@ -56,7 +56,7 @@ def _usernames(heads: set[str], receipts: dict[tuple[str, str], _Receipt]) -> di
     return {head: head.removeprefix(next(filter(head.startswith, titles))) for head in heads} | stated
 
 
-def _receipt(entry: Entry) -> _Receipt:
+def _receipt(entry: DownloadItem) -> _Receipt:
     """Only its first three lines are Blackboard's own. A student's comments follow."""
     try:
         student, _, date = [*_start_of(entry).decode("utf-8-sig", errors="replace").splitlines(), "", "", ""][:3]
@@ -68,7 +68,7 @@ def _receipt(entry: Entry) -> _Receipt:
     return _Receipt(as_name(who["name"]), as_name(who["username"] or ""), zone[1] if zone else "")
 
 
-def _start_of(entry: Entry) -> bytes:
+def _start_of(entry: DownloadItem) -> bytes:
     if entry.member is not None:
         archive = open_download(entry.path)
         with archive.open(archive.infolist()[entry.member]) as member:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import datetime
 
 from grader.intake.filenames import as_name, file_below
-from grader.intake.records import Entry, Label
+from grader.intake.records import DownloadItem, Label
 
 INDEX = "index.html"  # Brightspace's own list of the submissions.
 _PART = r"(?:(?! - ).)*"
@@ -18,11 +18,11 @@ _DAYS = ["%b %d %Y", "%B %d %Y", "%d %b %Y", "%d %B %Y", "%Y-%m-%d"]
 _STUDENT_NUMBER = re.compile(r"[^\W_]*\d{4,}[^\W_]*")
 
 
-def labels(entries: Sequence[Entry]) -> list[Label]:
+def labels(entries: Sequence[DownloadItem]) -> list[Label]:
     return [_label(entry, match) for entry in entries if (match := _NAME.fullmatch(entry.parts[0]))]
 
 
-def _label(entry: Entry, match: re.Match[str]) -> Label:
+def _label(entry: DownloadItem, match: re.Match[str]) -> Label:
     """An institution may put the student number in the name."""
     written = as_name(match["name"])
     name = " ".join(_STUDENT_NUMBER.sub("", written).replace("()", "").split()).strip(" ,-_")

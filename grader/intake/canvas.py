@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from statistics import median
 
 from grader.intake.filenames import as_name, file_below
-from grader.intake.records import Entry, Label
+from grader.intake.records import DownloadItem, Label
 
 _FILE = r"_(?:(?P<attachment>[1-9]\d{,18})_(?P<file>(?s:.+))|(?:text|link)\.html)"
 _USER = r"_(?P<late>LATE_)?(?P<id>[1-9]\d*)"
@@ -17,7 +17,7 @@ _NUMBERED_GROUP = re.compile(r"(?P<name>[^A-Z\s.]*?_\d+)" + _USER + _FILE)
 _UPLOADED_AGAIN = re.compile(r"-(\d+|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})(?=\.\w+$)")
 
 
-def labels(entries: Sequence[Entry]) -> list[Label]:
+def labels(entries: Sequence[DownloadItem]) -> list[Label]:
     found = [label for entry in entries if (label := _read(_ANONYMOUS, entry) or _read(_NAMED, entry))]
     readings = [(label, _as_numbered_group(label)) for label in found]
     attachments = [label.attachment for label, other in readings if label.attachment and not other]
@@ -40,7 +40,7 @@ def latest_attempt(labels: list[Label]) -> list[tuple[str, Label]]:
     return list(files.items())
 
 
-def _read(pattern: re.Pattern[str], entry: Entry) -> Label | None:
+def _read(pattern: re.Pattern[str], entry: DownloadItem) -> Label | None:
     if not (match := pattern.fullmatch(entry.parts[0])):
         return None
     return Label(

@@ -8,7 +8,7 @@ from pathlib import Path
 from grader.intake import blackboard, brightspace, canvas, moodle
 from grader.intake.contents import ZIP_ERRORS, open_download, path_in_zip, raise_if_machine_fault
 from grader.intake.filenames import as_text
-from grader.intake.records import Entry, Label, Submission, Upload
+from grader.intake.records import DownloadItem, Label, Submission, Upload
 from grader.model.errors import UserError
 
 # Where two fit as many names, the first is taken. Canvas's pattern is the loosest.
@@ -23,14 +23,14 @@ def in_zip(path: Path) -> list[Submission]:
         raise_if_machine_fault(error)
         return []
     entries = [
-        Entry(parts, as_text("/".join([path.name, *parts])), path, number)
+        DownloadItem(parts, as_text("/".join([path.name, *parts])), path, number)
         for number, member in enumerate(members)
         if (parts := path_in_zip(member))
     ]
     submissions, strays = recognise(entries, path)
     # A download that was unpacked and zipped again has gained a folder around it.
     if not submissions and len({entry.parts[0] for entry in entries}) == 1 and all(e.parts[1:] for e in entries):
-        submissions, strays = recognise([Entry(e.parts[1:], e.source, path, e.member) for e in entries], path)
+        submissions, strays = recognise([DownloadItem(e.parts[1:], e.source, path, e.member) for e in entries], path)
     if submissions and strays:
         raise UserError(
             f"{strays[0].source!r} is not named like the rest of the download. Unpack it and grade the folder."
@@ -38,7 +38,7 @@ def in_zip(path: Path) -> list[Submission]:
     return submissions
 
 
-def recognise(entries: Sequence[Entry], download: Path) -> tuple[list[Submission], list[Entry]]:
+def recognise(entries: Sequence[DownloadItem], download: Path) -> tuple[list[Submission], list[DownloadItem]]:
     """The students of a download, and the entries that belong to none of them."""
     labels = max((read(entries) for read in _READERS), key=len)
     labelled = {label.entry for label in labels}

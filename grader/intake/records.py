@@ -32,7 +32,7 @@ class Submission(Struct, frozen=True):
     marked_late: bool = False
 
 
-class Entry(Struct, frozen=True):
+class DownloadItem(Struct, frozen=True):
     """A file or folder of a download."""
 
     parts: tuple[str, ...]  # Its path in the download.
@@ -44,7 +44,7 @@ class Entry(Struct, frozen=True):
 class Label(Struct, frozen=True):
     """What an LMS says of an entry, in the entry's name."""
 
-    entry: Entry
+    entry: DownloadItem
     lms: str
     name: str
     lms_id: str

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from grader.intake import downloads, nbgrader
 from grader.intake.contents import REPORTS, REPORTS_MARKER, is_clutter, is_reports_folder
 from grader.intake.filenames import as_name, as_text
-from grader.intake.records import Entry, Submission
+from grader.intake.records import DownloadItem, Submission
 from grader.model.errors import UserError
 
 
@@ -46,7 +46,7 @@ def one_submission(path: Path) -> Submission:
 
 def _submissions_in(paths: Sequence[Path], assignments: Collection[str]) -> Iterator[Submission]:
     """A zip inside a class is never opened as a download: a student could then hand in under any name."""
-    named = [Entry((path.name,), as_text(path.as_posix()), path.resolve()) for path in paths]
+    named = [DownloadItem((path.name,), as_text(path.as_posix()), path.resolve()) for path in paths]
     from_lms, others = downloads.recognise(named, Path.cwd())
     yield from from_lms
     for entry in others:
@@ -64,7 +64,7 @@ def _submissions_in(paths: Sequence[Path], assignments: Collection[str]) -> Iter
 def _class_in(folder: Path, assignments: Collection[str], group: str = "") -> Iterator[Submission]:
     reports = REPORTS if (folder / REPORTS_MARKER).exists() else ()
     entries = [
-        Entry((path.name,), as_text(f"{group}/{path.name}".lstrip("/")), path)
+        DownloadItem((path.name,), as_text(f"{group}/{path.name}".lstrip("/")), path)
         for path in sorted(folder.iterdir())
         if not (is_clutter(path.name) or path.name in reports or is_reports_folder(path))
     ]

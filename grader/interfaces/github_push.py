@@ -18,9 +18,9 @@ from grader.course.load import Course
 from grader.intake.contents import is_clutter
 from grader.intake.records import Submission
 from grader.intake.submissions import find_submissions
-from grader.interfaces.pytest_session import run_tests
+from grader.interfaces.pytest_plugin import run_tests
+from grader.model.entries import Entry
 from grader.model.errors import UserError
-from grader.model.results import Result
 from grader.report import actions
 from grader.report.folder import ReportsFolder
 
@@ -36,11 +36,11 @@ def grade_push(before: str) -> None:
         for path in {path for submission in submissions for path in _paths(submission)}:
             _copy(path, staged / path.relative_to(CLASS.resolve()))
         ran = _grader("run", staged, "--course=.", f"--out={REPORTS}", "--no-cache", "--replace")
-    results = ReportsFolder(REPORTS).read_results().submissions
-    with actions.reporting(results, [CLASS]):
+    entries = ReportsFolder(REPORTS).read_gradebook().submissions
+    with actions.reporting(entries, [CLASS]):
         print(ran.stdout)
-    for result in results:
-        _write_test_reports(result)
+    for entry in entries:
+        _write_test_reports(entry)
     if ran.returncode:
         raise UserError("Grading failed, for the reason above.")
 
@@ -71,13 +71,13 @@ def _copy(source: Path, target: Path) -> None:
         shutil.copy(source, target, follow_symlinks=False)
 
 
-def _write_test_reports(result: Result) -> None:
+def _write_test_reports(entry: Entry) -> None:
     """The JUnit and JSON reports, named after the result's page."""
-    stem = REPORTS / "tests" / Path(result.page).stem
+    stem = REPORTS / "tests" / Path(entry.page).stem
     with redirect_stdout(io.StringIO()) as printed:
-        status = run_tests([result], [f"--junitxml={stem}.xml", "--json-report", f"--json-report-file={stem}.json"])
+        status = run_tests([entry], [f"--junitxml={stem}.xml", "--json-report", f"--json-report-file={stem}.json"])
     if status > 1:  # 1 only means that the student lost points.
-        raise UserError(f"pytest failed on {result.source!r}: {printed.getvalue()[-500:]!r}")
+        raise UserError(f"pytest failed on {entry.source!r}: {printed.getvalue()[-500:]!r}")
 
 
 def _grader(*arguments: str) -> subprocess.CompletedProcess[str]:

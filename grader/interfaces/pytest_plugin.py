@@ -1,14 +1,28 @@
 """Presents the judge's results as pytest tests. The student's code has run in the sandbox, never in this process."""
 
+import os
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 import msgspec
 import pytest
 
-from grader.model.results import Check, ExerciseResult, Result
+from grader.model.entries import Entry
+from grader.model.marks import Check, ExerciseResult
 from grader.model.text import points
-from grader.report.text import one_line, status_words
+from grader.report.text import finding_lines, one_line, status_words
+
+# A settings file or a conftest.py near the submission may be the student's, and either can run code.
+_ISOLATED = ["-c", os.devnull, "--rootdir=.", "--noconftest", "-p", "no:cacheprovider"]
+
+
+def run_tests(entries: Sequence[Entry], options: Sequence[str]) -> int:
+    """pytest's exit status."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+        patch.delenv("PYTEST_ADDOPTS", raising=False)
+        patch.delenv("PYTEST_PLUGINS", raising=False)
+        return pytest.main([*_ISOLATED, "-p", "pytest_jsonreport.plugin", *options], plugins=[Checks(entries)])
 
 
 class CheckItem(pytest.Item):
@@ -31,8 +45,8 @@ class CheckItem(pytest.Item):
 class Checks:
     """The plugin."""
 
-    def __init__(self, results: Sequence[Result]) -> None:
-        self.results = results
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        self.entries = entries
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> bool:
@@ -40,7 +54,7 @@ class Checks:
         config = session.config
         if paths := config.option.file_or_dir:
             raise pytest.UsageError(f"`grader test` takes one submission, so {paths[0]!r} is one too many.")
-        session.items = [test for result in self.results for test in _tests(session, result)]
+        session.items = [test for entry in self.entries for test in _tests(session, entry)]
         for test in session.items:
             config.hook.pytest_itemcollected(item=test)
         config.hook.pytest_collectreport(report=pytest.CollectReport("", "passed", None, list(session.items)))
@@ -54,22 +68,22 @@ class Checks:
         return item.metadata
 
 
-def _tests(session: pytest.Session, result: Result) -> Iterator[CheckItem]:
+def _tests(session: pytest.Session, entry: Entry) -> Iterator[CheckItem]:
     def test(name: str, status: Any, message: str, /, **facts: Any) -> CheckItem:
-        nodeid = f"{result.assignment or 'submission'}::{name}"
+        nodeid = f"{entry.assignment or 'submission'}::{name}"
         outcome = CheckItem.from_parent(session, name=name, nodeid=nodeid)
         outcome.extra_keyword_matches.add(nodeid)
         outcome.status, outcome.message = status, message
         outcome.metadata = msgspec.json.decode(
-            msgspec.json.encode({"student": result.student, "assignment": result.assignment, **facts})
+            msgspec.json.encode({"student": entry.student, "assignment": entry.assignment, **facts})
         )
         outcome.user_properties += [(key, points(facts[key])) for key in ("score", "max_score") if key in facts]
         return outcome
 
-    if result.status != "graded":
-        cause = f"{result.status.capitalize()}. {one_line(result.message or '')}"
-        yield test("can_be_graded", "failed", cause, result=result.status, message=result.message)
-    for exercise in result.exercises:
+    if entry.status != "graded":
+        cause = f"{entry.status.capitalize()}. {one_line(entry.message or '')}"
+        yield test("can_be_graded", "failed", cause, result=entry.status, message=entry.message)
+    for exercise in entry.exercises:
         for check in exercise.checks:
             yield test(
                 f"{exercise.name}::{check.name}",
@@ -89,9 +103,7 @@ def _verdict(exercise: ExerciseResult, check: Check) -> tuple[str, str]:
     if check.status == "skipped" and any(other.status == "failed" for other in exercise.checks):
         return "skipped", "Not reached, since an earlier check failed."
     lines = ["Held: it has no mark yet."] if exercise.status == "held" else []
-    for finding in exercise.findings:
-        if not finding.advice:
-            # No line starts with the student's words, which a CI runner could take for a command.
-            lines.append(f"{finding.place or exercise.name}: {one_line(finding.message)}")
-            lines += [f"  | {one_line(finding.code)}"] if finding.code else []
+    for finding in (finding for finding in exercise.findings if not finding.advice):
+        # No line starts with the student's words, which a CI runner could take for a command.
+        lines.append(("" if finding.place else f"{exercise.name}: ") + "\n".join(finding_lines(finding)))
     return "failed", "\n".join(lines) or f"{exercise.name}: {status_words(exercise.status)}."

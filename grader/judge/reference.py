@@ -1,4 +1,4 @@
-"""The reference's functions, as an assignment's own code calls them: seeded, on copies, and remembered."""
+"""The one source of the reference's answers. Each call is seeded, and gets copies of its arguments."""
 
 import threading
 from collections.abc import Callable, Iterable, Mapping
@@ -8,37 +8,50 @@ from typing import Any
 from grader.sandbox.seeds import seeded
 from grader.values import wire
 
-MAX_REMEMBERED = 1000
+MAX_RECORDED = 1000
 _GENERATORS = threading.RLock()  # The random generators belong to the whole process.
 
 
 class Unanswered(LookupError):
-    """There is no such function to run, and no remembered answer."""
+    """The answer is not known: a kit has only those that were recorded when it was published."""
+
+
+class ReferenceAnswers:
+    """Live, they come from running the reference. In a kit they are recorded ones, and others are not known.
+
+    With `functions` and no `source`, it records the answers that a kit will need.
+    """
+
+    def __init__(
+        self,
+        functions: Mapping[str, Callable[..., Any]],
+        source: bytes = b"",
+        recorded: Iterable[tuple[bytes, bytes]] = (),
+    ) -> None:
+        self.functions, self.source, self.recorded = functions, source, dict(recorded)
+        self.is_live = bool(source)  # Then any helper can be lent, and the reference can be traced.
+
+    def answer(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
+        question = wire.encode((name, args, kwargs))
+        if (answer := self.recorded.get(question)) is None:
+            if name not in self.functions:
+                raise (AttributeError if self.is_live else Unanswered)(f"the reference has no {name}")
+            answer = wire.encode(call_seeded(self.functions[name], *args, **kwargs))
+            if len(self.recorded) < MAX_RECORDED:
+                self.recorded[question] = answer
+        return wire.decode(answer)
 
 
 class Reference:
-    """A kit's has no functions: only the answers that were remembered when it was published."""
+    """As an assignment's own code sees it: `reference.f(...)`."""
 
-    def __init__(
-        self, functions: Mapping[str, Callable[..., Any]], answers: Iterable[tuple[bytes, bytes]] = ()
-    ) -> None:
-        self.functions = functions
-        self.answers = dict(answers)
+    def __init__(self, answers: ReferenceAnswers) -> None:
+        self._answers = answers
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         if name.startswith("_"):
             raise AttributeError(name)
-        return partial(self._answer, name)
-
-    def _answer(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
-        question = wire.encode((name, args, kwargs))
-        if (answer := self.answers.get(question)) is None:
-            if name not in self.functions:
-                raise Unanswered(f"the reference has no {name}")
-            answer = wire.encode(call_seeded(self.functions[name], *args, **kwargs))
-            if len(self.answers) < MAX_REMEMBERED:
-                self.answers[question] = answer
-        return wire.decode(answer)
+        return partial(self._answers.answer, name)
 
 
 def call_seeded(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:

@@ -9,9 +9,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from grader.model.results import Finding, Result
+from grader.model.entries import Entry
+from grader.model.marks import Finding
 from grader.model.text import points
-from grader.report.text import one_line
+from grader.report.text import finding_lines, one_line
 
 MAX_ANNOTATIONS = 10  # GitHub keeps no more of each level for a step.
 MAX_SUMMARY = 900_000  # Past 1 MiB, GitHub drops the whole summary.
@@ -25,7 +26,7 @@ class _Problem(NamedTuple):
 
 
 @contextmanager
-def reporting(results: Sequence[Result], roots: Sequence[Path] = ()) -> Iterator[None]:
+def reporting(entries: Sequence[Entry], roots: Sequence[Path] = ()) -> Iterator[None]:
     """The runner obeys no command that is printed inside the block. `roots` are the folders that sources are in."""
     if os.environ.get("GITHUB_ACTIONS") != "true":
         yield
@@ -36,35 +37,35 @@ def reporting(results: Sequence[Result], roots: Sequence[Path] = ()) -> Iterator
         yield
     finally:
         print(f"::{token}::", flush=True)
-    for annotation in _annotations(results, roots):
+    for annotation in _annotations(entries, roots):
         print(annotation)
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         with Path(summary).open("a", encoding="utf-8") as file:
-            file.write(_summary(results, MAX_SUMMARY - file.tell()))
+            file.write(_summary(entries, MAX_SUMMARY - file.tell()))
 
 
-def _annotations(results: Sequence[Result], roots: Sequence[Path]) -> Iterator[str]:
+def _annotations(entries: Sequence[Entry], roots: Sequence[Path]) -> Iterator[str]:
     """Every student's first problem comes before anyone's second, and every exercise's likewise."""
-    by_level: dict[str, list[tuple[int, Result, _Problem]]] = {"error": [], "warning": [], "notice": []}
-    for result in sorted(results, key=lambda result: (result.score or 0) / (result.max_score or 1)):
+    by_level: dict[str, list[tuple[int, Entry, _Problem]]] = {"error": [], "warning": [], "notice": []}
+    for entry in sorted(entries, key=lambda entry: (entry.score or 0) / (entry.max_score or 1)):
         for level, chosen in by_level.items():
-            own = sorted((p for p in _problems(result) if p.level == level), key=lambda problem: problem.position)
-            chosen += [(turn, result, problem) for turn, problem in enumerate(own)]
+            own = sorted((p for p in _problems(entry) if p.level == level), key=lambda problem: problem.position)
+            chosen += [(turn, entry, problem) for turn, problem in enumerate(own)]
     for chosen in by_level.values():
-        for _, result, problem in sorted(chosen, key=lambda entry: entry[0])[:MAX_ANNOTATIONS]:
-            yield _annotation(result, problem, roots)
+        for _, entry, problem in sorted(chosen, key=lambda one: one[0])[:MAX_ANNOTATIONS]:
+            yield _annotation(entry, problem, roots)
 
 
-def _annotation(result: Result, problem: _Problem, roots: Sequence[Path]) -> str:
+def _annotation(entry: Entry, problem: _Problem, roots: Sequence[Path]) -> str:
     finding = problem.finding
-    paths = (root / (finding.file or result.source) for root in [*roots, Path()])
+    paths = (root / (finding.file or entry.source) for root in [*roots, Path()])
     path = next((path for path in paths if os.path.isfile(path)), None)  # noqa: PTH113  # Path's can raise.
-    properties = {"title": f"{result.who}: {problem.title}"}
+    properties = {"title": f"{entry.who}: {problem.title}"}
     if path:
         workspace = os.environ.get("GITHUB_WORKSPACE", ".")
         properties |= {"file": os.path.relpath(path, workspace), "line": str(_line_in(path, finding) or 1)}
     listed = ",".join(f"{key}={_escaped(value, '%:,')}" for key, value in properties.items())
-    return f"::{problem.level} {listed}::{_escaped(_sentence(finding), '%')}"
+    return f"::{problem.level} {listed}::{_escaped(finding_lines(finding)[0], '%')}"
 
 
 def _line_in(path: Path, finding: Finding) -> int | None:
@@ -80,33 +81,31 @@ def _line_in(path: Path, finding: Finding) -> int | None:
     return None
 
 
-def _summary(results: Sequence[Result], room: int) -> str:
+def _summary(entries: Sequence[Entry], room: int) -> str:
     """One block of HTML with no empty line, inside which Markdown is not read."""
     rows: list[str] = []
-    for result in results:
-        problems = [f"{_code(problem.title)} {_code(_sentence(problem.finding))}" for problem in _problems(result)]
-        score = result.status if result.score is None else f"{points(result.score)} / {points(result.max_score)}"
-        cells = [_code(result.who), _code(result.assignment or ""), score, "<br>".join(problems[:12]) or "✓"]
+    for entry in entries:
+        problems = [
+            f"{_code(problem.title)} {_code(finding_lines(problem.finding)[0])}" for problem in _problems(entry)
+        ]
+        score = entry.status if entry.score is None else f"{points(entry.score)} / {points(entry.max_score)}"
+        cells = [_code(entry.who), _code(entry.assignment or ""), score, "<br>".join(problems[:12]) or "✓"]
         row = f"<tr><td>{'</td><td>'.join(cells)}</td></tr>\n"
         if (room := room - len(row.encode())) < 0:
-            rows.append(f'<tr><td colspan="4">And {len(results) - len(rows)} more.</td></tr>\n')
+            rows.append(f'<tr><td colspan="4">And {len(entries) - len(rows)} more.</td></tr>\n')
             break
         rows.append(row)
     headings = "<tr><th>Student</th><th>Assignment</th><th>Score</th><th>Findings</th></tr>"
     return f"<table>\n{headings}\n{''.join(rows)}</table>\n\n"
 
 
-def _problems(result: Result) -> Iterator[_Problem]:
-    if result.status != "graded":
-        yield _Problem(result.status, Finding(result.message or ""), "warning" if result.status == "held" else "error")
-    for exercise in result.exercises:
+def _problems(entry: Entry) -> Iterator[_Problem]:
+    if entry.status != "graded":
+        yield _Problem(entry.status, Finding(entry.message or ""), "warning" if entry.status == "held" else "error")
+    for exercise in entry.exercises:
         for position, finding in enumerate(exercise.findings):
             level = "notice" if finding.advice else "warning" if exercise.status == "held" else "error"
             yield _Problem(exercise.name, finding, level, position)
-
-
-def _sentence(finding: Finding) -> str:
-    return f"{finding.place}: {finding.message}" if finding.place else finding.message
 
 
 def _code(text: str) -> str:

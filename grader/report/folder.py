@@ -18,13 +18,16 @@ from msgspec.structs import replace
 
 from grader.intake.contents import REPORTS, REPORTS_MARKER
 from grader.intake.filenames import as_text
+from grader.model.entries import FORMAT, Entry, Gradebook
 from grader.model.errors import UserError
+from grader.model.feedback import Feedback
 from grader.model.files import write_atomically
-from grader.model.results import FORMAT, Result, Results
 from grader.report import pages
 from grader.report.grades import grades_csv
 
 _DRAFTS = f"{REPORTS_MARKER}/unfinished"
+_FEEDBACK = f"{REPORTS_MARKER}/feedback"  # For each page, as JSON, so that the page can be made again.
+_UNSHOWN = '<p class="card">The feedback on this submission could not be shown.</p>'
 _PAGE = re.compile(r"(students|notebooks)/[^/\\]+\.html")
 
 
@@ -55,24 +58,24 @@ class ReportsFolder(Struct, frozen=True):
                     fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 except BlockingIOError:
                     raise UserError(f"Another run is writing to {self.root}. Wait for it to end.") from None
-            (self.root / _DRAFTS).mkdir(exist_ok=True)
+            for folder in (_DRAFTS, _FEEDBACK):
+                (self.root / folder).mkdir(exist_ok=True)
             try:
                 yield
             finally:
                 shutil.rmtree(self.root / _DRAFTS, ignore_errors=True)
 
-    def read_results(self) -> Results:
+    def read_gradebook(self) -> Gradebook:
         path = self.root / "results.json"
         try:
             content = path.read_bytes()
             if (found := msgspec.json.decode(content, type=_Format).format) > FORMAT:
                 raise UserError(f"{path} has format {found}, from a newer grader. Upgrade, or use another folder.")
-            stored = msgspec.json.decode(content, type=Results)
+            return msgspec.json.decode(content, type=Gradebook)
         except FileNotFoundError:
-            return Results(FORMAT, [])
+            return Gradebook(FORMAT, [])
         except msgspec.DecodeError as error:
             raise UserError(f"{path} cannot be read ({error}). Move it away, or use another folder.") from None
-        return replace(stored, submissions=[with_automatic_score(result) for result in stored.submissions])
 
     def origin_of(self, path: Path) -> str:
         """Relative, so that it still holds when the course is moved with its submissions and reports."""
@@ -80,30 +83,35 @@ class ReportsFolder(Struct, frozen=True):
             path = Path(os.path.relpath(path, self.root.resolve()))
         return as_text(path.as_posix())
 
-    def with_feedback_draft(self, result: Result) -> Result:
-        return replace(result, page=self._write_draft(pages.feedback(result)))
+    def with_feedback_draft(self, entry: Entry, feedback: Feedback) -> Entry:
+        """The body is rendered here too, where it is done on every core."""
+        name = self._write_draft(pages.student_body(entry, feedback))
+        self._feedback_file(name).write_bytes(msgspec.json.encode(feedback))
+        return replace(entry, page=name)
 
-    def with_notebook_draft(self, result: Result, content: bytes) -> Result:
+    def with_notebook_draft(self, entry: Entry, content: bytes) -> Entry:
         from grader.report.notebook import notebook_page
 
-        view = notebook_page(replace(result, page=page_name(result)), content)
-        return replace(result, notebook_page=self._write_draft(view))
+        view = notebook_page(replace(entry, page=page_name(entry)), content)
+        return replace(entry, notebook_page=self._write_draft(view))
 
-    def publish(self, results: Results, earlier: Results) -> Results:
+    def publish(self, entries: Gradebook, earlier: Gradebook) -> Gradebook:
         """Pages first: if this is cut short, results.json still holds the marks that the next run compares with."""
-        unchanged = {(result.student, result.assignment): result for result in earlier.submissions}
+        unchanged = {(entry.student, entry.assignment): entry for entry in earlier.submissions}
         submissions = [
-            result if unchanged.get((result.student, result.assignment)) == result else self._publish(result)
-            for result in results.submissions
+            entry if unchanged.get((entry.student, entry.assignment)) == entry else self._publish(entry)
+            for entry in entries.submissions
         ]
-        results = replace(results, submissions=submissions)
-        self._write_html("index.html", pages.class_page(results))
+        entries = replace(entries, submissions=submissions)
+        self._write_html("index.html", pages.class_page(entries))
         write_atomically(self.root / "grades.csv", grades_csv(submissions), self.root / _DRAFTS)
-        write_atomically(self.root / "results.json", msgspec.json.encode(results), self.root / _DRAFTS)
-        for name in _pages_of(earlier) - _pages_of(results):
+        write_atomically(self.root / "results.json", msgspec.json.encode(entries), self.root / _DRAFTS)
+        for name in _pages_of(earlier) - _pages_of(entries):
             if pages.SIGNATURE in self._read(name):
                 (self.root / name).unlink()
-        return results
+            if name.startswith("students/"):
+                self._feedback_file(name).unlink(missing_ok=True)
+        return entries
 
     def write_export(self, path: Path, content: bytes) -> None:
         """A gradebook has no room for a signature, so the folder remembers each one that it has written."""
@@ -115,17 +123,31 @@ class ReportsFolder(Struct, frozen=True):
         write_atomically(receipts / hashlib.sha256(content).hexdigest(), b"")
         write_atomically(path, content)
 
-    def _publish(self, result: Result) -> Result:
-        """A result that is kept from an earlier run has no draft: its feedback is taken from its page."""
-        name, feedback = page_name(result), None
-        if result.exercises:
-            text = self._read(result.page)
-            feedback = text if result.page.startswith(_DRAFTS) else pages.feedback_in(text)
-        self._write_html(name, pages.student_page(result, feedback))
-        if not (view := self._read(result.notebook_page)):
-            return replace(result, page=name, notebook_page="")
+    def _publish(self, entry: Entry) -> Entry:
+        name = page_name(entry)
+        if entry.page.startswith(_DRAFTS):
+            body = self._read(entry.page)
+            self._feedback_file(entry.page).replace(self._feedback_file(name))
+        else:  # It has no feedback, or is kept from an earlier run.
+            feedback = self._stored_feedback(entry.page) if entry.exercises and entry.page else Feedback()
+            write_atomically(self._feedback_file(name), msgspec.json.encode(feedback), self.root / _DRAFTS)
+            body = _UNSHOWN
+            with suppress(Exception):  # The mark matters more. Drafting it has already told the instructor.
+                body = pages.student_body(entry, feedback)
+        self._write_html(name, pages.student_page(entry, body))
+        if not (view := self._read(entry.notebook_page)):
+            return replace(entry, page=name, notebook_page="")
         self._write_html(notebook := name.replace("students/", "notebooks/", 1), view)
-        return replace(result, page=name, notebook_page=notebook)
+        return replace(entry, page=name, notebook_page=notebook)
+
+    def _feedback_file(self, page: str) -> Path:
+        return self.root / (_DRAFTS if page.startswith(_DRAFTS) else _FEEDBACK) / f"{Path(page).name}.json"
+
+    def _stored_feedback(self, page: str) -> Feedback:
+        """A folder from version 0.1.0 has only its pages. Each is migrated once, when its mark first changes."""
+        if self._feedback_file(page).is_file():
+            return msgspec.json.decode(self._feedback_file(page).read_bytes(), type=Feedback)
+        return Feedback(migrated_html=self._read(page).partition("<main>")[2].partition("</main>")[0])
 
     def _write_draft(self, html: str) -> str:
         name = f"{_DRAFTS}/{os.urandom(8).hex()}"
@@ -144,28 +166,22 @@ class ReportsFolder(Struct, frozen=True):
             write_atomically(self.root / name, html.encode(), self.root / _DRAFTS)
 
 
-def with_automatic_score(result: Result) -> Result:
-    """Until something is applied to it, the score is the automatic one."""
-    is_bare = result.status == "graded" and result.automatic_score is None
-    return replace(result, automatic_score=result.score) if is_bare else result
-
-
-def viewed(results: Results) -> dict[str, set[str]]:
+def viewed(entries: Gradebook) -> dict[str, set[str]]:
     """For each student, the digests of the files that have a view in notebooks/."""
     digests: dict[str, set[str]] = {}
-    for result in results.submissions:
-        if result.notebook_page:
-            digests.setdefault(result.student, set()).add(result.digest)
+    for entry in entries.submissions:
+        if entry.notebook_page:
+            digests.setdefault(entry.student, set()).add(entry.digest)
     return digests
 
 
-def page_name(result: Result) -> str:
+def page_name(entry: Entry) -> str:
     """Different for different students, even on a file system that ignores case."""
-    slug = re.sub(r"[^\w.-]+", "-", result.student.lower()).strip("-.")[:50]
-    if slug != result.student:
-        slug += "-" + hashlib.sha256(result.student.encode()).hexdigest()[:8]
-    return f"students/{slug}.{Path(result.assignment or 'unrecognised').name}.html"
+    slug = re.sub(r"[^\w.-]+", "-", entry.student.lower()).strip("-.")[:50]
+    if slug != entry.student:
+        slug += "-" + hashlib.sha256(entry.student.encode()).hexdigest()[:8]
+    return f"students/{slug}.{Path(entry.assignment or 'unrecognised').name}.html"
 
 
-def _pages_of(results: Results) -> set[str]:
-    return {name for r in results.submissions for name in (r.page, r.notebook_page) if _PAGE.fullmatch(name)}
+def _pages_of(entries: Gradebook) -> set[str]:
+    return {name for r in entries.submissions for name in (r.page, r.notebook_page) if _PAGE.fullmatch(name)}

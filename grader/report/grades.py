@@ -4,37 +4,37 @@ import csv
 import io
 from collections.abc import Sequence
 
-from grader.model.results import Result
+from grader.model.entries import Entry
 from grader.model.text import points
 from grader.report.text import one_line
 
 
-def grades_csv(results: Sequence[Result]) -> bytes:
-    columns = list(dict.fromkeys((result.assignment, e.name) for result in results for e in result.exercises))
+def grades_csv(entries: Sequence[Entry]) -> bytes:
+    columns = list(dict.fromkeys((entry.assignment, e.name) for entry in entries for e in entry.exercises))
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_ALL)
     headings = ["student", "assignment", "status", "score", "max_score", "source", "message"]
     headings += ["name", "lms_id", "automatic_score", "late_penalty", "override_reason", "comment"]
     writer.writerow([*headings, *(f"{assignment}.{name}" for assignment, name in columns)])
-    for result in results:
+    for entry in entries:
         scores = {
-            (result.assignment, exercise.name): exercise.score
-            for exercise in result.exercises
+            (entry.assignment, exercise.name): exercise.score
+            for exercise in entry.exercises
             if exercise.status != "held"
         }
-        who = [as_text(result.student), result.assignment, result.status]
-        total = [points(result.score), points(result.max_score), as_text(result.source), as_text(result.message or "")]
+        who = [as_text(entry.student), entry.assignment, entry.status]
+        total = [points(entry.score), points(entry.max_score), as_text(entry.source), as_text(entry.message or "")]
         penalty, reason = (
-            result.lateness.penalty if result.lateness else None,
-            result.override.reason if result.override else "",
+            entry.lateness.penalty if entry.lateness else None,
+            entry.override.reason if entry.override else "",
         )
-        total += [as_text(result.name), as_text(result.lms_id), points(result.automatic_score), points(penalty)]
+        total += [as_text(entry.name), as_text(entry.lms_id), points(entry.automatic_score), points(penalty)]
         writer.writerow(
             [
                 *who,
                 *total,
                 as_text(reason),
-                as_text(result.comment),
+                as_text(entry.comment),
                 *(points(scores.get(column)) for column in columns),
             ]
         )

@@ -13,7 +13,7 @@ from pygments.formatters import HtmlFormatter
 from turbohtml.clean import Policy, Sanitizer
 
 from grader.extract.cells import Cell, read_cells
-from grader.model.results import Result
+from grader.model.entries import Entry
 from grader.report.pages import templates
 
 v4: Any = nbformat.v4
@@ -23,15 +23,15 @@ _TAGS |= {"h1", "h2", "h3", "h4", "h5", "h6", "div", "span", "table", "thead", "
 _ATTACHMENT = re.compile(r"""(?:!\[[^][]*\]\(|<img [^<>]*?src=["'])attachment:([^"'()<>]+)(?:\)|["'][^<>]*>)""")
 
 
-def notebook_page(result: Result, content: bytes) -> str:
+def notebook_page(entry: Entry, content: bytes) -> str:
     """The sanitiser, the frame's sandbox and the page's content policy would each stop a script alone."""
-    cells = read_cells(result.source, content)
+    cells = read_cells(entry.source, content)
     try:
         body = _rendered(cells, v4.to_notebook_json(json.loads(content)).cells)
     except Exception:  # Outputs are whatever the student's file says, and the code matters more than they do.
         body = _rendered(cells, [{}] * len(cells))
     styles = HtmlFormatter().get_style_defs(".highlight")  # type: ignore[no-untyped-call]
-    return templates().get_template("notebook.html").render(result=result, body=body, styles=styles)
+    return templates().get_template("notebook.html").render(entry=entry, body=body, styles=styles)
 
 
 def _rendered(cells: list[Cell], saved: list[Any]) -> str:

@@ -6,10 +6,17 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from grader.model.results import Change, Finding, Result, Results
+from grader.model.entries import Change, Entry, Gradebook
+from grader.model.marks import Finding, FindingKind
 from grader.report.text import status_words
 
 BINS = 10
+_WORTH_A_LOOK = (
+    FindingKind.HIDDEN_ONLY,
+    FindingKind.REACHES_OUTSIDE,
+    FindingKind.IMPORT_FAILS,
+    FindingKind.MISSPELT_FUNCTION,
+)
 
 
 class Group(Struct, frozen=True):
@@ -18,7 +25,7 @@ class Group(Struct, frozen=True):
     exercise: str
     title: str
     example: Finding
-    students: list[Result]
+    students: list[Entry]
 
 
 class Overview(Struct, frozen=True):
@@ -33,69 +40,70 @@ class Overview(Struct, frozen=True):
     groups: list[Group]
 
 
-def overviews(results: Sequence[Result]) -> list[Overview]:
+def overviews(entries: Sequence[Entry]) -> list[Overview]:
     by_assignment = defaultdict(list)
-    for result in results:
-        if result.status == "graded":
-            by_assignment[result.assignment or ""].append(result)
+    for entry in entries:
+        if entry.status == "graded":
+            by_assignment[entry.assignment or ""].append(entry)
     return [_overview(name, graded) for name, graded in sorted(by_assignment.items())]
 
 
-def attention(result: Result) -> str:
+def attention(entry: Entry) -> str:
     """Why a person should look at this submission, or nothing. The causes of holds are listed by themselves."""
-    if result.status != "graded":
+    if entry.status != "graded":
         return " ".join(
-            result.warnings if result.override or result.status == "held" else [result.message or "", *result.warnings]
+            entry.warnings if entry.override or entry.status == "held" else [entry.message or "", *entry.warnings]
         )
-    reasons = result.warnings + [
+    reasons = entry.warnings + [
         f"`{exercise.name}`: {status_words(exercise.status)}."
-        for exercise in result.exercises
+        for exercise in entry.exercises
         if exercise.status in ("out_of_time", "out_of_memory", "crashed")
     ]
-    findings = ((exercise, finding) for exercise in result.exercises for finding in exercise.findings)
-    telling = ("fails only on hidden cases", "reaches outside", "an import fails", "the function's name is misspelt")
-    reasons += [f"`{exercise.name}`: {finding.kind}." for exercise, finding in findings if finding.kind in telling]
-    if result.other_files and any(exercise.status != "passed" for exercise in result.exercises):
-        reasons.append(f"Other files were handed in too: {', '.join(result.other_files[:3])}.")
+    findings = ((exercise, finding) for exercise in entry.exercises for finding in exercise.findings)
+    reasons += [
+        f"`{exercise.name}`: {finding.kind}." for exercise, finding in findings if finding.kind in _WORTH_A_LOOK
+    ]
+    if entry.other_files and any(exercise.status != "passed" for exercise in entry.exercises):
+        reasons.append(f"Other files were handed in too: {', '.join(entry.other_files[:3])}.")
     return " ".join(reasons)
 
 
-def held_by_cause(results: Sequence[Result]) -> dict[str, list[Result]]:
+def held_by_cause(entries: Sequence[Entry]) -> dict[str, list[Entry]]:
     """One step often settles several."""
     causes = defaultdict(list)
-    for result in results:
-        if result.status == "held":
-            causes[result.message or ""].append(result)
+    for entry in entries:
+        if entry.status == "held":
+            causes[entry.message or ""].append(entry)
     return causes
 
 
-def changed(stored: Results) -> list[tuple[Result, Change]]:
-    results = {(result.student, result.assignment): result for result in stored.submissions}
-    return [(results[change.student, change.assignment], change) for change in stored.changes]
+def changed(stored: Gradebook) -> list[tuple[Entry, Change]]:
+    entries = {(entry.student, entry.assignment): entry for entry in stored.submissions}
+    return [(entries[change.student, change.assignment], change) for change in stored.changes]
 
 
-def _overview(name: str, graded: list[Result]) -> Overview:
+def _overview(name: str, graded: list[Entry]) -> Overview:
     # A kept result may be out of the points that the assignment had before.
     most = graded[-1].max_score or 1.0
     scores = [(r.score or 0.0) * (most / (r.max_score or most)) for r in graded]
     counts = [0] * (BINS + 1)
     passed: dict[str, int] = defaultdict(int)
-    for result, score in zip(graded, scores, strict=True):
+    for entry, score in zip(graded, scores, strict=True):
         counts[min(int(BINS * score / most + 1e-9), BINS)] += 1
-        for exercise in result.exercises:
+        for exercise in entry.exercises:
             passed[exercise.name] += exercise.status == "passed"
     histogram = [(f"{most * number / BINS:g}", count) for number, count in enumerate(counts)]
     mean, median = statistics.fmean(scores), statistics.median(scores)
     return Overview(name, graded[-1].title, len(graded), mean, median, most, histogram, passed, _groups(graded))
 
 
-def _groups(graded: list[Result]) -> list[Group]:
+def _groups(graded: list[Entry]) -> list[Group]:
     """A mistake with no name is told by its output."""
     groups: dict[tuple[str, str], Group] = {}
-    for result in graded:
-        for exercise in (exercise for exercise in result.exercises if exercise.status != "held"):
+    for entry in graded:
+        for exercise in (exercise for exercise in entry.exercises if exercise.status != "held"):
             kinds = {f.kind or exercise.fingerprint: f for f in reversed(exercise.findings) if not f.advice}
             for kind, finding in kinds.items():
                 group = Group(exercise.name, finding.kind or "a wrong output with no name", finding, [])
-                groups.setdefault((exercise.name, kind), group).students.append(result)
+                groups.setdefault((exercise.name, kind), group).students.append(entry)
     return sorted(groups.values(), key=lambda group: -len(group.students))

@@ -2,7 +2,7 @@
 
 import html
 import re
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 import jinja2
@@ -10,48 +10,43 @@ import msgspec
 from jinja2.runtime import Macro
 from markupsafe import Markup, escape
 
-from grader.model.results import Finding, Grid, Listing, Result, Results
+from grader.model.entries import Entry, Gradebook
+from grader.model.feedback import Feedback, Grid, Listing
+from grader.model.marks import Finding
 from grader.model.sized_cache import SizedCache
 from grader.model.text import points
 from grader.report import charts, overview, text
 from grader.report.highlight import highlight
 
 SIGNATURE = '<meta name="generator" content="grader">'
-_RENDERED = SizedCache[str](2**22)
 
 
-def student_page(result: Result, rendered_feedback: str | None = None) -> str:
-    """The marks at the top can change after grading, when only the rendered feedback still has the evidence."""
-    if not rendered_feedback:
-        try:
-            rendered_feedback = feedback(result)
-        except Exception:  # The mark matters more. Drafting the same feedback has already told the instructor.
-            rendered_feedback = '<p class="card">The feedback on this submission could not be shown.</p>'
-    return templates().get_template("student.html").render(result=result, feedback=rendered_feedback)
+def student_page(entry: Entry, body: str) -> str:
+    """The mark at the top can change after grading, so the body is rendered apart."""
+    return templates().get_template("student.html").render(entry=entry, body=body)
 
 
-def feedback(result: Result) -> str:
-    return templates().get_template("feedback.html").render(result=result, next_to_fix=text.next_to_fix(result))
+def student_body(entry: Entry, feedback: Feedback) -> str:
+    template = templates().get_template("feedback.html")
+    return feedback.migrated_html or template.render(
+        entry=entry, feedback=feedback, next_to_fix=text.next_to_fix(entry)
+    )
 
 
-def feedback_in(page: str) -> str:
-    return page.partition("<main>")[2].partition("</main>")[0]
-
-
-def class_page(stored: Results) -> str:
-    results = stored.submissions
+def class_page(stored: Gradebook) -> str:
+    entries = stored.submissions
     return (
         templates()
         .get_template("class.html")
         .render(
-            results=results,
+            entries=entries,
             notes=stored.notes,
             changes=overview.changed(stored),
-            overviews=overview.overviews(results),
-            held=overview.held_by_cause(results),
+            overviews=overview.overviews(entries),
+            held=overview.held_by_cause(entries),
             settling=text.SETTLING,
-            attention=[(result, reason) for result in results if (reason := overview.attention(result))],
-            levels=sorted({result.sandbox for result in results if result.sandbox}),
+            attention=[(entry, reason) for entry in entries if (reason := overview.attention(entry))],
+            levels=sorted({entry.sandbox for entry in entries if entry.sandbox}),
         )
     )
 
@@ -68,7 +63,8 @@ def templates() -> jinja2.Environment:
     )
     environment.filters |= {"prose": _prose, "points": points, "words": text.status_words, "visible": text.visible}
     environment.globals |= {"highlight": highlight, "lent_note": text.lent_note, "charts": charts}
-    environment.globals |= {"summary": text.summary, "cells": _cells, "numbered": _numbered, "once": _once}
+    environment.globals |= {"summary": text.summary, "cells": _cells, "numbered": _numbered, "lead": text.finding_lead}
+    environment.globals["once"] = partial(_once, SizedCache(2**22))
     return environment
 
 
@@ -78,10 +74,10 @@ def _prose(message: str) -> Markup:
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text.visible(message)))))
 
 
-def _once(macro: Macro, value: object) -> str:
+def _once(known: SizedCache[str], macro: Macro, value: object) -> str:
     """What is right is the same on most pages of a class, so it is rendered only once."""
-    if (rendered := _RENDERED.get(question := (macro.name, msgspec.msgpack.encode(value)))) is None:
-        _RENDERED.put(question, rendered := macro(value), 2 * len(rendered))
+    if (rendered := known.get(question := (macro.name, msgspec.msgpack.encode(value)))) is None:
+        known.put(question, rendered := macro(value), 2 * len(rendered))
     return rendered
 
 

@@ -13,10 +13,12 @@ from rich.table import Table
 from rich.text import Text
 
 from grader.model import figures
-from grader.model.results import ExerciseResult, Grid, Result, Results
+from grader.model.entries import Entry, Gradebook
+from grader.model.feedback import Evidence, Feedback, Grid
+from grader.model.marks import ExerciseResult, Marks
 from grader.model.text import points, some
 from grader.report.overview import attention, changed, held_by_cause, overviews
-from grader.report.text import SETTLING, lent_note, one_line, status_words, summary
+from grader.report.text import SETTLING, finding_lead, lent_note, one_line, status_words, summary
 
 MAX_ROWS = 40
 
@@ -40,67 +42,67 @@ def progress_bar(console: Console, total: int) -> Iterator[Callable[[], None]]:
         yield lambda: bar.update(task, advance=1, refresh=bar.tasks[0].completed % (total // 200 + 1) == 0)
 
 
-def show_result(console: Console, result: Result) -> None:
-    console.print(Text.assemble(("File ", "dim"), (one_line(result.source), "bold")))
-    if not result.exercises:
-        _show_cause(console, result)
+def show_result(console: Console, marks: Marks, feedback: Feedback) -> None:
+    console.print(Text.assemble(("File ", "dim"), (one_line(marks.source), "bold")))
+    if not marks.exercises:
+        _show_cause(console, marks)
         return
-    width = max(len(exercise.name) for exercise in result.exercises)
-    for exercise in result.exercises:
-        _show_exercise(console, exercise, width)
-    for figure in result.full_run:
+    width = max(len(exercise.name) for exercise in marks.exercises)
+    for exercise in marks.exercises:
+        _show_exercise(console, exercise, feedback.evidence.get(exercise.name, Evidence()), width)
+    for figure in feedback.full_run:
         if isinstance(figure, figures.Table):
             console.print(Text(f"\n{figure.title}", "bold"), *([_table(*figure.rows)] if figure.rows else []))
-    if result.other_files:
-        console.print(Text(f"\nNot graded: {one_line(', '.join(result.other_files[:10]))}", "dim"))
-    if result.status == "held":
-        so_far = f"What could be marked earns {points(result.automatic_score or 0)} of {points(result.max_score)}."
-        console.print(Text(f"\n{result.assignment}: no mark yet. {so_far}", "bold"))
-        _show_cause(console, result)
+    if marks.other_files:
+        console.print(Text(f"\nNot graded: {one_line(', '.join(marks.other_files[:10]))}", "dim"))
+    if marks.status == "held":
+        so_far = f"What could be marked earns {points(marks.automatic_score or 0)} of {points(marks.max_score)}."
+        console.print(Text(f"\n{marks.assignment}: no mark yet. {so_far}", "bold"))
+        _show_cause(console, marks)
     else:
-        console.print(Text(f"\n{result.assignment}: {points(result.score)} of {points(result.max_score)}", "bold"))
+        console.print(Text(f"\n{marks.assignment}: {points(marks.score)} of {points(marks.max_score)}", "bold"))
 
 
-def _show_cause(console: Console, result: Result) -> None:
-    style = "bold yellow" if result.status == "held" else "bold red"
-    console.print(Text.assemble((f"{result.status.capitalize()}. ", style), _prose(result.message or "")))
+def _show_cause(console: Console, marks: Marks) -> None:
+    style = "bold yellow" if marks.status == "held" else "bold red"
+    console.print(Text.assemble((f"{marks.status.capitalize()}. ", style), _prose(marks.message or "")))
 
 
-def show_class(console: Console, graded: Sequence[Result], stored: Results) -> None:
+def show_class(console: Console, graded: Sequence[Entry], stored: Gradebook) -> None:
     """This run's submissions or, of many, those that need a look. Then what is true of the whole folder."""
-    listed = graded if len(graded) <= MAX_ROWS else [result for result in graded if attention(result)][:MAX_ROWS]
+    listed = graded if len(graded) <= MAX_ROWS else [entry for entry in graded if attention(entry)][:MAX_ROWS]
     if listed:
         console.print(_class_table(listed, console.width))
     if moved := changed(stored):
         console.print(Text(f"{len(moved)} mark{'s' * (len(moved) > 1)} moved:", "bold"))
-        for result, change in moved[:MAX_ROWS]:
+        for entry, change in moved[:MAX_ROWS]:
             marks = f"{points(change.before) or 'no mark'} → {points(change.after) or 'no mark'}"
-            _show_indented(console, Text(one_line(f"{result.who}, {result.assignment}: {marks} ({change.why})")))
+            _show_indented(console, Text(one_line(f"{entry.who}, {entry.assignment}: {marks} ({change.why})")))
     if held := held_by_cause(stored.submissions):
         console.print(Text(f"{sum(map(len, held.values()))} held:", "bold"))
         for cause, waiting in list(held.items())[:MAX_ROWS]:
-            _show_indented(console, _prose(f"{some([result.who for result in waiting])}: {cause}", "yellow"))
+            _show_indented(console, _prose(f"{some([entry.who for entry in waiting])}: {cause}", "yellow"))
         _show_indented(console, _prose(SETTLING, "dim"))
     warned: dict[str, list[str]] = defaultdict(list)
-    for result in stored.submissions:
-        for warning in result.warnings:
-            warned[warning].append(result.who)
+    for entry in stored.submissions:
+        for warning in entry.warnings:
+            warned[warning].append(entry.who)
     for note in [*stored.notes, *(f"{some(names)}: {warning}" for warning, names in warned.items())][:MAX_ROWS]:
         _show_indented(console, _prose(note, "yellow"))
     for overview in overviews(stored.submissions):
         figures = f"mean {overview.mean:.1f}, median {overview.median:g}, of {overview.max_score:g}"
         console.print(f"{overview.assignment}: {overview.count} graded, {figures}")
-    if counts := Counter(result.status for result in stored.submissions if result.status != "graded"):
+    if counts := Counter(entry.status for entry in stored.submissions if entry.status != "graded"):
         console.print(Text(", ".join(f"{count} {status}" for status, count in sorted(counts.items())), "yellow"))
 
 
-def _class_table(listed: Sequence[Result], width: int) -> Padding:
+def _class_table(listed: Sequence[Entry], width: int) -> Padding:
     """A line a submission: what does not fit is on the pages."""
     rows = [("", "Student", "Assignment", "Score", "Points lost in")]
-    for result in listed:
-        mark = "!" if result.score is None else "✓" if result.score == result.max_score else "✗"
-        detail = summary(result) if result.score is not None else f"{result.status}: {result.message}"
-        rows.append((mark, _cut(result.who, width // 3 + 2), result.assignment or "", points(result.score), detail))
+    for entry in listed:
+        mark = "!" if entry.score is None else "✓" if entry.score == entry.max_score else "✗"
+        detail = summary(entry) if entry.score is not None else f"{entry.status}: {entry.message}"
+        rows.append((mark, _cut(entry.who, width // 3 + 2), entry.assignment or "", points(entry.score), detail))
     room = width - 10 - sum(max(cell_len(row[column]) for row in rows) for column in range(4))
     return _table(*([*row[:4], _cut(row[4], max(room, 14))] for row in rows))
 
@@ -111,7 +113,7 @@ def _cut(text: str, width: int) -> str:
     return line.plain
 
 
-def _show_exercise(console: Console, exercise: ExerciseResult, width: int) -> None:
+def _show_exercise(console: Console, exercise: ExerciseResult, evidence: Evidence, width: int) -> None:
     passed = exercise.status == "passed"
     checks = "  ".join(
         f"{c.name} {'✓' if c.status == 'passed' else '✗'}" for c in exercise.checks if c.status != "skipped"
@@ -125,11 +127,11 @@ def _show_exercise(console: Console, exercise: ExerciseResult, width: int) -> No
     console.print(Text.assemble(mark, f" {exercise.name:<{width}} {score:>7}  ", (detail, "dim")))
     lines = []
     for finding in exercise.findings:
-        lead = f"{'Advice. ' * finding.advice}{finding.place}{': ' * bool(finding.place)}"
+        lead = finding_lead(finding)
         lines.append(Text.assemble((lead, "bold"), _prose(finding.message), style="dim" if finding.advice else ""))
         if finding.code and not finding.advice:
             lines.append(Text(f"    {one_line(finding.code)}", "yellow"))
-    for comparison in exercise.evidence.comparisons if exercise.evidence else []:
+    for comparison in evidence.comparisons:
         if not comparison.agrees:
             lines += [_values("expected", comparison.expected), _values("yours", comparison.actual)]
     if exercise.lent and not passed:

@@ -2,7 +2,8 @@
 
 import re
 
-from grader.model.results import ExerciseResult, Finding, Result
+from grader.model.entries import Entry
+from grader.model.marks import ExerciseResult, Finding
 from grader.model.text import points
 
 # Control characters move a terminal's cursor, and the bidirectional ones reorder the text around them.
@@ -26,17 +27,28 @@ def status_words(status: str) -> str:
     return "raised an error" if status == "raised" else status.replace("_", " ")
 
 
-def summary(result: Result) -> str:
+def summary(entry: Entry) -> str:
     """Where the points went."""
-    reasons = [exercise.name for exercise in result.exercises if exercise.status not in ("passed", "held")]
-    reasons += [f"{exercise.name} (not marked)" for exercise in result.exercises if exercise.status == "held"]
-    if result.status != "graded":
-        reasons.append(result.status)
-    if result.lateness and result.lateness.days != 0:
-        reasons.append(f"late (-{points(result.lateness.penalty)})" if result.lateness.penalty else "late")
-    if result.override:
-        reasons.append(f"overridden (automatic: {points(result.automatic_score) or 'none'})")
+    reasons = [exercise.name for exercise in entry.exercises if exercise.status not in ("passed", "held")]
+    reasons += [f"{exercise.name} (not marked)" for exercise in entry.exercises if exercise.status == "held"]
+    if entry.status != "graded":
+        reasons.append(entry.status)
+    if entry.lateness and entry.lateness.days != 0:
+        reasons.append(f"late (-{points(entry.lateness.penalty)})" if entry.lateness.penalty else "late")
+    if entry.override:
+        reasons.append(f"overridden (automatic: {points(entry.automatic_score) or 'none'})")
     return ", ".join(reasons)
+
+
+def finding_lead(finding: Finding) -> str:
+    """What comes before its message, wherever it is shown."""
+    return "Advice, at no cost in points. " * finding.advice + (f"{finding.place}: " if finding.place else "")
+
+
+def finding_lines(finding: Finding) -> list[str]:
+    """As plain text: its sentence, and then the line that it blames."""
+    code = [f"  | {one_line(finding.code)}"] if finding.code else []
+    return [finding_lead(finding) + one_line(finding.message), *code]
 
 
 def lent_note(exercise: ExerciseResult) -> str:
@@ -46,7 +58,7 @@ def lent_note(exercise: ExerciseResult) -> str:
     return f"Graded with a right {names} in place of yours, so that one mistake costs points only once."
 
 
-def next_to_fix(result: Result) -> tuple[ExerciseResult, Finding] | None:
+def next_to_fix(entry: Entry) -> tuple[ExerciseResult, Finding] | None:
     """Exercises are listed in the order of the lesson, so the first that fails is where to start."""
-    failed = (exercise for exercise in result.exercises if exercise.status not in ("passed", "held"))
+    failed = (exercise for exercise in entry.exercises if exercise.status not in ("passed", "held"))
     return next(((exercise, finding) for exercise in failed for finding in exercise.findings), None)

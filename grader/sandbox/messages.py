@@ -75,6 +75,7 @@ class Raised(Struct, frozen=True):
     name: Annotated[str, Meta(max_length=MAX_TEXT)] = ""  # That is not defined.
     shapes: dict[str, Annotated[list[int], Meta(max_length=64)]] = {}  # Of the arrays in the innermost of those frames.
     origin: Origin = ""
+    lent_helper: Annotated[str, Meta(max_length=MAX_TEXT)] = ""  # The one that raised it.
 
 
 class Outcome(Struct, frozen=True, tag=True):

@@ -11,14 +11,17 @@ import h5py
 import msgspec
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.extract.cells import Cell
 from grader.extract.files import Files
 from grader.extract.program import Provided
 from grader.extract.script import Script
-from grader.judge.reference import Reference
-from grader.judge.rubric import Case, Cases, Exercise, Mistake, PropertyCheck, Rubric
+from grader.judge.kinds.function.exercise import Case, Cases, FunctionExercise, Mistake, PropertyCheck
+from grader.judge.reference import ReferenceAnswers
+from grader.judge.rubric import Rubric
 from grader.model.code import Signature
+from grader.model.conventions import Conventions
 from grader.model.errors import UserError
 from grader.model.limits import Limits
 from grader.sandbox.messages import StudentArgument
@@ -48,11 +51,12 @@ class _Rubric(Struct):
     helper_names: list[tuple[str, str]]
     answers: list[tuple[bytes, bytes]]
     exercises: list[_Exercise]
+    conventions: Conventions = Conventions()
 
 
 def save_cases(rubric: Rubric) -> bytes:
-    """With every answer that `rubric.reference` remembers, so it must have been asked about public cases only."""
-    provided = rubric.provided
+    """With every answer that its reference has recorded, so it must have been asked about public cases only."""
+    provided, functions = rubric.provided, rubric.of_kind(FunctionExercise)
     outline = _Rubric(
         rubric.name,
         rubric.title,
@@ -60,14 +64,15 @@ def save_cases(rubric: Rubric) -> bytes:
         given=provided.given.cells[0].text,
         modules={file: cells[0].text for file, cells in provided.modules.cells.items()},
         helper_names=sorted(provided.helper_names),
-        answers=sorted(rubric.reference.answers.items()),
-        exercises=[_outline(exercise) for exercise in rubric.exercises.values()],
+        answers=sorted(rubric.answers.recorded.items()),
+        exercises=[_outline(exercise) for exercise in functions.values()],
+        conventions=rubric.conventions,
     )
     content = io.BytesIO()
     with h5py.File(content, "w") as file:
         file.attrs["format"] = FORMAT
         file.attrs["rubric"] = msgspec.json.encode(outline).decode()
-        for name, exercise in rubric.exercises.items():
+        for name, exercise in functions.items():
             public = exercise.cases.public
             cases = [_stored(case) for case in public]
             mistakes = [[mistake.result(number) for number in range(len(public))] for mistake in exercise.mistakes]
@@ -99,9 +104,8 @@ def load_cases(path: Path, checks: Mapping[str, PropertyCheck]) -> Rubric:
             return _load(file[place])
 
     exercises = {e.signature.name: _exercise(e, read, checks.get(e.signature.name)) for e in outline.exercises}
-    return Rubric(
-        outline.name, outline.title, exercises, provided, outline.limits, Reference({}, outline.answers), None
-    )
+    answers = ReferenceAnswers({}, recorded=outline.answers)
+    return Rubric(outline.name, outline.title, exercises, provided, outline.limits, answers, outline.conventions)
 
 
 _STORED = ("arguments", "expected", "result_names", "gradients", "examples", "ungraded", "margins", "shared", "layout")
@@ -111,18 +115,13 @@ def _stored(case: Case) -> dict[str, Any]:
     return {field: getattr(case, field) for field in _STORED} | {"other_layouts": [*map(_stored, case.other_layouts)]}
 
 
-def _case(stored: dict[str, Any], outline: _Exercise, student_arguments: dict[str, StudentArgument]) -> Case:
-    others = tuple(_case(other, outline, student_arguments) for other in stored.get("other_layouts", []))
-    fields: dict[str, Any] = {
-        "result_names": outline.result_names,
-        **stored,
-        "student_arguments": student_arguments,
-        "other_layouts": others,
-    }
-    return Case(**fields)
+def _case(stored: dict[str, Any], **fields: Any) -> Case:
+    """What is stored with the case comes before `fields`."""
+    others = tuple(_case(other, **fields) for other in stored.get("other_layouts", []))
+    return replace(Case(**fields | stored), other_layouts=others)
 
 
-def _outline(exercise: Exercise) -> _Exercise:
+def _outline(exercise: FunctionExercise) -> _Exercise:
     public = exercise.cases.public
     return _Exercise(
         exercise.signature,
@@ -137,21 +136,21 @@ def _outline(exercise: Exercise) -> _Exercise:
     )
 
 
-def _exercise(outline: _Exercise, read: Callable[[str], Any], check: PropertyCheck | None) -> Exercise:
+def _exercise(outline: _Exercise, read: Callable[[str], Any], check: PropertyCheck | None) -> FunctionExercise:
     group = quote(outline.signature.name)
 
     def draw_cases() -> Cases:
         stored = zip(read(f"{group}/cases"), outline.student_arguments, strict=True)
-        public = [_case(values, outline, student_arguments) for values, student_arguments in stored]
+        public = [_case(values, result_names=outline.result_names, student_arguments=own) for values, own in stored]
         return Cases(public, [], read(f"{group}/stretched"), outline.is_random)
 
     def result(mistake: int, case: int) -> Any:
         return read(f"{group}/mistakes/{mistake}/{case}")
 
     mistakes = tuple(Mistake(name, hint, partial(result, n)) for n, (name, hint) in enumerate(outline.mistakes))
-    return Exercise(
-        outline.signature, outline.points, outline.helpers, outline.loops, draw_cases,
-        check=check, vectorised=outline.vectorised, mistakes=mistakes,
+    return FunctionExercise(
+        name=outline.signature.name, points=outline.points, helpers=outline.helpers, signature=outline.signature,
+        loops=outline.loops, draw_cases=draw_cases, check=check, vectorised=outline.vectorised, mistakes=mistakes,
     )  # fmt: skip
 
 

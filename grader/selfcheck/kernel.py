@@ -1,7 +1,6 @@
 """What a running notebook defines, as files that the extractor can read."""
 
 import inspect
-import json
 import linecache
 import sys
 from collections.abc import Mapping
@@ -9,10 +8,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-NOTEBOOK = "this notebook.ipynb"
+from grader.extract.cells import Cell
+from grader.extract.files import Contents
+from grader.model.text import printable
+
+NOTEBOOK = "this notebook"
 
 
-def contents_of(namespace: Mapping[str, Any]) -> dict[str, bytes]:
+def contents_of(namespace: Mapping[str, Any]) -> Contents:
     """The cells that were run give the imports and constants. Each function as it now is comes last, so it wins."""
     shell = namespace["get_ipython"]() if "get_ipython" in namespace else None
     history = list(shell.history_manager.input_hist_raw) if shell else []
@@ -25,8 +28,9 @@ def contents_of(namespace: Mapping[str, Any]) -> dict[str, bytes]:
                     functions.append("\n" * (first - 1) + "".join(lines))  # It keeps its line numbers.
             if Path(file := value.__code__.co_filename).is_file():  # From a script, or from %run.
                 files[file] = "".join(linecache.getlines(file))
-    cells = [{"cell_type": "code", "source": text} for text in [*files.values(), *history, *functions]]
-    return _own_modules() | {NOTEBOOK: json.dumps({"cells": cells}).encode()}
+    # A kernel does not know where a cell stands in its notebook, so the cells have no numbers.
+    cells = [Cell(NOTEBOOK, None, printable(text)) for text in [*files.values(), *history, *functions]]
+    return {**_own_modules(), NOTEBOOK: cells}
 
 
 def _own_modules() -> dict[str, bytes]:

@@ -4,12 +4,12 @@ import argparse
 import sys
 from pathlib import Path
 
-from msgspec.structs import replace
 from rich.console import Console
 from rich.text import Text
 
 from grader.intake.contents import read_contents
-from grader.judge.rubric import PropertyCheck
+from grader.judge.kinds.function.exercise import PropertyCheck
+from grader.model.entries import Entry
 from grader.model.errors import Unreadable, UserError
 from grader.report import actions, terminal
 from grader.sandbox.backends.prestarted import PrestartedSandbox
@@ -32,7 +32,7 @@ def main(kit: Path, checks: dict[str, PropertyCheck]) -> None:
     except UserError as error:
         sys.exit(str(error))
     console = terminal.new_console()
-    with actions.reporting([replace(checked.result, student="Self-check")], [kit]):
+    with actions.reporting([Entry.of(checked.marks, student="Self-check")], [kit]):
         show(console, checked)
     if checked.found_no_fault:
         console.print("No fault found on the public cases. Your mark also depends on hidden ones.", style="green")
@@ -40,7 +40,7 @@ def main(kit: Path, checks: dict[str, PropertyCheck]) -> None:
 
 
 def show(console: Console, checked: SelfCheck) -> None:
-    if checked.result.exercises or not checked.held_back:
-        terminal.show_result(console, replace(checked.result, other_files=[]))
+    if checked.marks.exercises or not checked.held_back:
+        terminal.show_result(console, checked.marks, checked.feedback)
     for name, why in checked.held_back.items():
         console.print(Text.assemble(("… ", "yellow"), f"{name}: {why}"))

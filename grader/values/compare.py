@@ -9,6 +9,8 @@ from grader.values.kind import TOLERANCE, WrongKind
 from grader.values.numeric import NumberKind
 from grader.values.table import NUMBER, kind_of
 
+ENOUGH_FOR_STATISTICS = 500
+
 
 def close(actual: Any, expected: Any, tolerance: float = TOLERANCE, margin: Any = 0.0) -> bool:
     """Whether each part has the expected shape and value.
@@ -38,3 +40,12 @@ def as_floats(actual: Any, expected: Any) -> np.ndarray | None:
 def is_real(value: Any) -> bool:
     """Whether arithmetic on it makes sense: a real number, or an array or a list of them."""
     return isinstance(kind_of(value), NumberKind) and np.asarray(value).dtype.kind in "biuf"
+
+
+def alike(actual: Any, expected: Any) -> bool:
+    """`close`, for a function that draws random numbers. Large arrays agree if their centre and spread do."""
+    is_large = is_real(expected) and is_real(actual) and np.size(expected) >= ENOUGH_FOR_STATISTICS
+    if not is_large or np.shape(actual) != np.shape(expected):
+        return close(actual, expected)
+    margin = 6 * np.std(expected) * np.sqrt(2 / np.size(expected))  # Six standard errors.
+    return all(abs(moment(actual) - moment(expected)) <= margin for moment in (np.mean, np.median, np.std))

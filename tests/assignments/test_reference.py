@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from reference import week2, week3
-from tests.support.making import ROOT, lost
+from tests.support.making import ROOT, graded_by, lost
 
 CATS = ROOT.parent / "shared" / "data"
 load_dataset = runpy.run_path(ROOT / "assignments/week2/lr_utils.py")["load_dataset"]
@@ -31,7 +31,7 @@ def differences(cost, array):
 
 def test_every_reference_earns_full_marks(grader, rubrics):
     for name in rubrics:
-        (result,) = grader.grade({"work.py": (ROOT / "reference" / f"{name}.py").read_bytes()})
+        (result,) = graded_by(grader, {"work.py": (ROOT / "reference" / f"{name}.py").read_bytes()})
         assert (result.assignment, result.score, result.max_score, lost(result)) == (name, 100, 100, set())
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from grader.course.load import Course
-from tests.support.making import ROOT, grader_command, lost, solution, write_files
+from tests.support.making import ROOT, graded_by, grader_command, lost, solution, write_files
 
 REFERENCE = """\
 import numpy as np
@@ -109,5 +109,5 @@ def test_the_full_run_is_tried_on_request(tmp_path):
 def test_a_learners_solution_keeps_its_marks_under_other_secrets(grader, monkeypatch, week):
     for secret in "abcde":
         monkeypatch.setattr(grader, "rubrics", {f"week{week}": Course(ROOT).rubric(f"week{week}", secret)})
-        (result,) = grader.grade({"work.py": solution(week).encode()})
+        (result,) = graded_by(grader, {"work.py": solution(week).encode()})
         assert lost(result) == set()

@@ -14,7 +14,7 @@ from grader.model.sized_cache import SizedCache
 from grader.sandbox.backends.launch import ForkServer
 from grader.sandbox.messages import Open
 from grader.sandbox.session import Session
-from tests.support.making import exercise, lost, solution, write_files
+from tests.support.making import exercise, graded_by, lost, solution, write_files
 from tests.support.mistakes import DB, SIGMOID
 
 
@@ -46,7 +46,7 @@ def test_the_same_cell_is_cited_in_each_students_own_file(grade):
 
 def test_equal_results_keep_their_own_prints(grade):
     results = [grade(solution(2, SIGMOID, f"print({name!r}); {SIGMOID}")) for name in ("ann", "bo")]
-    assert [exercise(result, "sigmoid").evidence.printed for result in results] == ["ann\n", "bo\n"]
+    assert [result.evidence["sigmoid"].printed for result in results] == ["ann\n", "bo\n"]
 
 
 def test_a_check_that_asks_for_more_is_made_for_each_student(grade):
@@ -80,7 +80,7 @@ def test_a_worker_gets_a_sandbox_even_if_the_first_server_has_died(rubrics, tmp_
         first.process.terminate()
         first.process.wait()
         with Grader(rubrics, first.clone_for_worker()) as grader:
-            (result,) = grader.grade({"a.py": solution(2).encode()})
+            (result,) = graded_by(grader, {"a.py": solution(2).encode()})
     assert (result.score, result.sandbox) == (100, level)
 
 

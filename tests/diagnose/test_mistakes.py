@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from grader.grading.grader import Grader
 from grader.sandbox.backends.launch import ForkServer
-from tests.support.making import cells_of, exercise, lost, markdown, notebook, solution
+from tests.support.making import cells_of, exercise, graded_by, lost, markdown, notebook, solution
 from tests.support.mistakes import DB, DW, MISTAKES, SLOPE
 
 
@@ -34,7 +34,7 @@ def test_lines_are_found_with_no_declared_mistakes(rubrics):
     ]
     with Grader({name: bare(rubric) for name, rubric in rubrics.items()}, ForkServer()) as grader:
         for mistake in map(MISTAKES.get, names):
-            (result,) = grader.grade({"work.py": mistake.source.encode()})
+            (result,) = graded_by(grader, {"work.py": mistake.source.encode()})
             assert exercise(result, mistake.exercise).findings[0].code == mistake.line
 
 
@@ -77,7 +77,7 @@ def test_equal_wrong_outputs_share_a_fingerprint(grade):
 def test_pictures_come_with_wrong_values_only(grade):
     result = grade(solution(2, DW, "dw = X @ (A - Y).T", "w - learning_rate", "w + learning_rate"))
     titles = {
-        e.name: [picture.title for picture in e.evidence.pictures] for e in result.exercises if e.evidence.pictures
+        name: [picture.title for picture in own.pictures] for name, own in result.evidence.items() if own.pictures
     }
     assert titles == {"propagate": ["Gradient check"], "optimize": ["Learning curve"]}
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.making import cells_of, exercise, lost, markdown, notebook, solution
+from tests.support.making import cells_of, exercise, graded_by, lost, markdown, notebook, solution
 from tests.support.mistakes import COST, DB, SIGMOID
 
 WEEK2, WEEK3 = solution(2), solution(3)
@@ -290,21 +290,21 @@ def test_a_students_own_modules(grader, line, call):
         "a/constants.py": "ONE = 1",
         "a/numpy.py": "exp = None",
     }
-    (result,) = grader.grade({name: text.encode() for name, text in files.items()})
+    (result,) = graded_by(grader, {name: text.encode() for name, text in files.items()})
     assert (lost(result), result.source, result.other_files) == (set(), "a/work.py", ["a/numpy.py"])
 
 
 def test_a_wrong_helper_in_another_module_is_lent_and_blamed_there(grader):
     wrong = "def sigmoid(z):\n    e = np.exp(z)\n    return 1 / (1 + e)"
     main = solution(2, "def sigmoid", "def unused", before="from mine import sigmoid")
-    (result,) = grader.grade({"work.py": main.encode(), "mine.py": wrong.encode()})
+    (result,) = graded_by(grader, {"work.py": main.encode(), "mine.py": wrong.encode()})
     finding = result.exercises[0].findings[0]
     assert (lost(result), finding.file, finding.line) == ({"sigmoid"}, "mine.py", 2)
 
 
 @pytest.mark.parametrize("text", [WEEK2 + WEEK3, WEEK3 + WEEK2])
 def test_one_file_with_both_weeks_is_graded_for_both(grader, text):
-    results = grader.grade({"work.py": text.encode()})
+    results = graded_by(grader, {"work.py": text.encode()})
     assert [(result.assignment, result.score) for result in results] == [("week2", 100), ("week3", 100)]
 
 
@@ -315,7 +315,7 @@ def test_week3_with_its_own_sigmoid_is_not_week2(grade):
 
 def test_the_file_with_most_attempted_is_graded(grader):
     stub = notebook(f"def {name}:\n    pass" for name in ["sigmoid(z)", "predict(w, b, X)"])
-    (result,) = grader.grade({"z.ipynb": stub.encode(), "a.py": WEEK2.encode(), "b.ipynb": b"{"})
+    (result,) = graded_by(grader, {"z.ipynb": stub.encode(), "a.py": WEEK2.encode(), "b.ipynb": b"{"})
     assert (result.source, result.score, result.other_files) == ("a.py", 100, ["z.ipynb", "b.ipynb"])
 
 

@@ -7,7 +7,7 @@ from grader.extract.program import Program, Provided
 from grader.extract.script import Script
 from grader.model.code import Signature
 from tests.support.loading import ANSWERS, DOUBLE, MOVE, REST, SQUARE, double, lab
-from tests.support.making import exercise, lost, notebook, solution
+from tests.support.making import exercise, graded_by, lost, notebook, solution
 
 __all__ = ["lab"]
 
@@ -149,7 +149,7 @@ def test_a_library_function_in_another_file_is_no_answer(lab):
 
 def test_the_courses_helper_is_no_answer(grader):
     files = {"work.py": solution(2, "def sigmoid", "def unused"), "planar_utils.py": solution(2).split("def init")[0]}
-    (result,) = grader.grade({name: text.encode() for name, text in files.items()})
+    (result,) = graded_by(grader, {name: text.encode() for name, text in files.items()})
     assert lost(result) == {"sigmoid"}
 
 

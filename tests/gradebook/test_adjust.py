@@ -6,8 +6,8 @@ import pytest
 
 from grader.gradebook.finalise import AssignmentVersion, finalise
 from grader.gradebook.policy import read_policy
+from grader.model.entries import FORMAT, Entry, Gradebook, Person
 from grader.model.errors import UserError
-from grader.model.results import FORMAT, Person, Result, Results
 from tests.support.downloads import settled
 from tests.support.making import ROOT
 
@@ -20,12 +20,12 @@ late_penalty_per_day = 10
 max_late_penalty = 40
 """
 OVERRIDE = '[week2.students.a]\nscore = 95\nreason = "Seen in class"\n'
-NOTHING = Results(FORMAT, [])
+NOTHING = Gradebook(FORMAT, [])
 
 
 def automatic(score=80, **fields):
     usual = {"student": "a", "assignment": "week2", "status": "graded", "max_score": 100, "digest": "aaaa"}
-    return Result(score=score, automatic_score=score, **usual | fields)
+    return Entry(score=score, automatic_score=score, **usual | fields)
 
 
 def at(day, hour, minute, second=0):
@@ -129,7 +129,7 @@ def test_an_override_is_flagged_once_its_submission_changes_until_it_is_confirme
 
 def test_an_override_for_a_missing_student_is_flagged_when_they_hand_in(run):
     other = automatic(student="b", digest="bbbb")
-    stored = run(OVERRIDE, other, earlier=Results(FORMAT, [], [Person("Student A", ["a"])]))
+    stored = run(OVERRIDE, other, earlier=Gradebook(FORMAT, [], [Person("Student A", ["a"])]))
     assert [(result.status, result.score) for result in stored.submissions] == [("missing", 95), ("graded", 80)]
     stored = run(OVERRIDE, automatic(student="student-a"), earlier=stored)
     assert "Stale" in stored.submissions[1].warnings[0]

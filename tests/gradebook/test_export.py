@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 import pytest
 
 from grader.gradebook.export import fill
+from grader.model.entries import Lateness, Person
 from grader.model.errors import UserError
-from grader.model.results import Lateness, Person
 from tests.support.downloads import (
     BLACKBOARD,
     BRIGHTSPACE,

@@ -12,8 +12,9 @@ from msgspec.structs import replace
 from grader.grading.grader import Grader
 from grader.interfaces.cli.main import cli
 from grader.interfaces.pytest_session import run_tests
+from grader.model.entries import LmsStatus
 from grader.model.errors import UserError
-from grader.model.results import ExerciseResult, Finding, LmsStatus
+from grader.model.marks import ExerciseResult, Finding
 from grader.report import actions, notebook, pages
 from tests.support.downloads import (
     GRADEBOOK,
@@ -98,7 +99,7 @@ def test_a_held_mark_is_not_a_pass(grader_with, grade):
         assert "held" in str(grader_with(with_sigmoid_held, command, "class/sa.py", "--fail-under", "1").exception)
     right_but_held = with_sigmoid_held(grade(RIGHT))
     assert [run_tests([right_but_held], options) for options in ([], ["-k", "sigmoid"])] == [1, 1]
-    assert "Every exercise is right" not in pages.student_page(right_but_held)
+    assert "Every exercise is right" not in pages.page_for(right_but_held)
 
 
 def test_a_held_mark_is_not_exported(tmp_path):

@@ -7,8 +7,8 @@ import pytest
 
 from grader.gradebook.people import with_roster
 from grader.intake.submissions import find_submissions
+from grader.model.entries import Person
 from grader.model.errors import UserError
-from grader.model.results import Person
 from tests.support.downloads import GRADEBOOK, WORKSHEET, exported, handed_in, marked, scores, settled
 from tests.support.making import write_files
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from grader.values import wire
-from tests.support.making import cells_of, markdown, notebook, solution
+from tests.support.making import cells_of, graded_by, markdown, notebook, solution
 from tests.support.mistakes import DW
 
 FUZZ = int(os.environ.get("GRADER_FUZZ", 0))
@@ -64,7 +64,7 @@ def assert_a_result(results):
 @examples(100)
 @given(st.binary() | JSON.map(msgspec.json.encode), st.sampled_from(["a.py", "a.ipynb"]))
 def test_any_bytes_give_a_result(grader, content, name):
-    assert_a_result(grader.grade({name: content}))
+    assert_a_result(graded_by(grader, {name: content}))
 
 
 @examples(40)
@@ -76,8 +76,8 @@ def test_any_damage_to_a_solution_gives_a_result(grader, week, damage):
     for place, length, piece in damage:
         start = int(place * len(text))
         text = text[:start] + piece + text[start + length :]
-    assert_a_result(grader.grade({"a.ipynb": notebook(cells_of(text)).encode()}))
-    assert_a_result(grader.grade({"a.py": text.encode(errors="surrogateescape")}))
+    assert_a_result(graded_by(grader, {"a.ipynb": notebook(cells_of(text)).encode()}))
+    assert_a_result(graded_by(grader, {"a.py": text.encode(errors="surrogateescape")}))
 
 
 @examples(15)

@@ -9,7 +9,7 @@ from grader.intake.contents import read_submission, source_of
 from grader.intake.submissions import find_submissions, one_submission
 from grader.model.errors import Unreadable, UserError
 from tests.support.downloads import RIGHT, zipped
-from tests.support.making import lost, solution, write_files
+from tests.support.making import graded_by, lost, solution, write_files
 
 WEEKS = ["week2", "week3"]
 CANVAS = {
@@ -191,6 +191,6 @@ def test_a_module_that_canvas_renamed_still_imports(tmp_path, grader):
     work = solution(2, "s = 1.0 / (1.0 + np.exp(-z))", "s = squash(z)", before="from helpers import squash")
     helpers = "import numpy as np\ndef squash(z):\n    return 1 / (1 + np.exp(-z))\n"
     (submission,) = found(write_files(tmp_path, {"a_11_5_work-2.py": work, "a_11_6_helpers-2.py": helpers})).values()
-    (result,) = grader.grade(read_submission(submission))
+    (result,) = graded_by(grader, read_submission(submission))
     assert lost(result) == set()
     assert source_of(result.source, submission) == "a_11_5_work-2.py"

@@ -91,10 +91,11 @@ def test_marks(grade, name):
 
 
 def test_a_mistake_is_explained_in_the_students_own_layout(grade):
-    back = exercise(grade(edited(*SWAPPED, *WRONG_BACK)), "affine_back")
+    result = grade(edited(*SWAPPED, *WRONG_BACK))
+    back, pairs = exercise(result, "affine_back"), result.evidence["affine_back"].comparisons
     assert [check.status for check in back.checks] == ["passed", "passed", "failed", "failed"]
     assert "x.T @ dout / len(x)" in back.findings[0].code
-    assert [(pair.actual.name, pair.agrees) for pair in back.evidence.comparisons] == [("dw", False), ("dx", True)]
+    assert [(pair.actual.name, pair.agrees) for pair in pairs] == [("dw", False), ("dx", True)]
 
 
 def test_an_unusable_cache_names_the_function_that_needs_it(grade):

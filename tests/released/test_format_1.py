@@ -1,5 +1,6 @@
 """A course, marks.toml, reports folder and kit of format 1, as an earlier release wrote them, open whole."""
 
+from tests.support.making import graded_by, page_for
 import json
 import shutil
 import subprocess
@@ -38,8 +39,11 @@ def contains(new, old):
 
 
 def test_every_stored_field_is_read(course):
-    read = json.loads(msgspec.json.encode(ReportsFolder(course / "reports").read_results()))
-    assert contains(read, json.loads((course / "reports/results.json").read_text()))
+    read = json.loads(msgspec.json.encode(ReportsFolder(course / "reports").read_gradebook()))
+    stored = json.loads((course / "reports/results.json").read_text())
+    for entry in stored["submissions"]:  # Two fields were always empty, and are no longer written.
+        assert not any([entry.pop("full_run"), *(exercise.pop("evidence") for exercise in entry["exercises"])])
+    assert contains(read, stored)
 
 
 def test_its_marks_are_exported_as_they_stand(course):

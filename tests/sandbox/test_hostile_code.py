@@ -11,10 +11,19 @@ from msgspec.structs import replace
 from grader.course.load import Course
 from grader.grading.grader import Grader
 from grader.model.limits import Limits
-from grader.report.pages import student_page
 from grader.sandbox.backends.launch import ForkServer, Unconfined
 from grader.sandbox.session import Session
-from tests.support.making import ROOT, exercise, grader_command, lost, results_in, solution, write_files
+from tests.support.making import (
+    ROOT,
+    exercise,
+    graded_by,
+    grader_command,
+    lost,
+    page_for,
+    results_in,
+    solution,
+    write_files,
+)
 from tests.support.mistakes import DB, SIGMOID
 
 TIGHT = Limits(cpu_seconds=0.4, wall_seconds=20, memory_mb=300, scratch_mb=4)
@@ -45,7 +54,7 @@ def at_level(rubrics):
     def grade(level, content):
         if level not in graders:
             graders[level] = open_grader(level, replace(rubrics["week2"], limits=TIGHT))
-        (result,) = graders[level].grade({"work.py": content})
+        (result,) = graded_by(graders[level], {"work.py": content})
         assert result.sandbox == level
         return result
 
@@ -98,7 +107,7 @@ def test_trusted_code_is_still_held_to_the_limits(at_level, name):
 
 def test_a_sleeper_meets_the_wall_clock(rubrics):
     with open_grader("landlock", replace(rubrics["week2"], limits=Limits(wall_seconds=2))) as grader:
-        (result,) = grader.grade({"work.py": doing("import time\ntime.sleep(600)")})
+        (result,) = graded_by(grader, {"work.py": doing("import time\ntime.sleep(600)")})
     assert (lost(result), result.exercises[0].status) == ({"sigmoid"}, "out_of_time")
 
 
@@ -120,7 +129,7 @@ def test_only_an_exercises_own_helpers_are_lent(at_level):
     from_judge = sys.modules['grader.sandbox.messages'].HelperCall('propagate', {{}})
     raise ValueError([f(from_judge).raised.message for f in ask if f.__name__ == '_ask'])"""
     result = at_level("landlock", solution(2, SIGMOID, "s = z", DB, steal, before="import sys").encode())
-    assert "propagate is not lent to this exercise" in exercise(result, "propagate").evidence.error
+    assert "propagate is not lent to this exercise" in result.evidence["propagate"].error
 
 
 @pytest.mark.parametrize(
@@ -181,7 +190,7 @@ def test_student_code_cannot(at_level, bystander, tmp_path, level, name):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         names = f"PRIVATE, PARENT, PORT = {str(private)!r}, {bystander.pid}, {listener.getsockname()[1]}"
         result = at_level(level, doing(FORBIDDEN[name], before=names))
-    assert result.exercises[0].evidence.error.startswith("PermissionError")
+    assert result.evidence[result.exercises[0].name].error.startswith("PermissionError")
     assert (os.listdir(tmp_path), private.stat(), bystander.poll()) == (["private.txt"], before, None)  # noqa: PTH208
 
 
@@ -200,7 +209,7 @@ assert not [f for f in gc.get_objects() if type(f) is type(sys.modules['os'].wal
 def test_the_reference_cannot_be_imported(at_level, level):
     for module in ("reference.week2", "grader.starter.reference.week2"):
         result = at_level(level, doing(f"sys.path.append({str(ROOT)!r})\nimport {module}"))
-        assert result.exercises[0].evidence.error.startswith(("ModuleNotFoundError", "PermissionError"))
+        assert result.evidence[result.exercises[0].name].error.startswith(("ModuleNotFoundError", "PermissionError"))
 
 
 @pytest.mark.parametrize(
@@ -218,7 +227,7 @@ def test_the_reference_cannot_be_imported(at_level, level):
 )
 def test_right_code_may_use_what_is_installed(rubrics, level, use):
     with open_grader(level, rubrics["week2"]) as grader:
-        assert not lost(grader.grade({"work.py": doing(use)})[0])
+        assert not lost(graded_by(grader, {"work.py": doing(use)})[0])
 
 
 @pytest.mark.parametrize(
@@ -241,7 +250,7 @@ def test_a_page_is_the_same_under_two_secrets(leak):
         rubric = Course(ROOT).rubric("week2", secret)
         hidden.append(rubric.exercises["sigmoid"].cases.hidden[0].encoded)
         with open_grader("landlock", rubric) as grader:
-            pages.append(student_page(grader.grade({"work.py": source})[0]))
+            pages.append(page_for(graded_by(grader, {"work.py": source})[0]))
     assert hidden[0] != hidden[1]
     assert pages[0] == pages[1]
 
@@ -277,11 +286,11 @@ def test_no_student_code_runs_for_a_page_once_a_hidden_case_has(grader, rubrics,
 
     monkeypatch.setattr(Session, "run", noting)
     both = solution(2, "w - learning_rate", "w + learning_rate") + solution(3, "np.tanh", "np.tan")
-    assert len(grader.grade({"work.py": both.encode()})) == 2
+    assert len(graded_by(grader, {"work.py": both.encode()})) == 2
     assert runs == sorted(runs)
     assert set(runs) == {False, True}
 
 
 def test_an_error_message_is_bounded_outside_the_sandbox(at_level):
     forge = "r = sys.modules['grader.sandbox.child.runner']\nr.describe = lambda _: r.Raised('E', 'x' * 10**5)\n1 / 0"
-    assert len(student_page(at_level("landlock", doing(forge)))) < 10**5
+    assert len(page_for(at_level("landlock", doing(forge)))) < 10**5

@@ -12,7 +12,7 @@ from grader.grading.grader import Grader
 from grader.sandbox.backends.launch import ForkServer
 from grader.selfcheck.cases_file import load_cases
 from grader.selfcheck.check import self_check
-from tests.support.making import ROOT, exercise, lost, solution
+from tests.support.making import ROOT, exercise, graded_by, lost, solution
 from tests.support.mistakes import MISTAKES
 from tests.support.publishing import NAMES, bare_environment, filled_in, kit_files, run_in, unpacked_kit
 
@@ -24,6 +24,10 @@ OWN_START = (
 # Every one of nn_model's, which needs frozen answers, but for the one that is slow by design.
 SAMPLE = [n for i, (n, m) in enumerate(MISTAKES.items()) if i % 6 == 0 or m.exercise == "nn_model"]
 SAMPLE = [name for name in SAMPLE if name != "ten thousand steps"]
+
+
+def waiting(checked):
+    return {name: why for name, why in checked.held_back.items() if why.startswith("waiting on")}
 
 
 class Shared(ForkServer):
@@ -58,16 +62,16 @@ def compare(rubrics, frozen, sandbox):
 
     def compare(source):
         contents = {"work.py": source.encode()}
-        (graded,) = grader.grade(contents)
+        (graded,) = graded_by(grader, contents)
         checked = self_check(frozen[graded.assignment], contents, sandbox)
-        for own in checked.result.exercises:
+        for own in checked.marks.exercises:
             theirs = exercise(graded, own.name)
             if (own.status, theirs.status) == ("raised", "failed") and rubrics[graded.assignment].exercises[
                 own.name
             ].helpers:
                 continue  # It made a right helper raise. The grader lends one that does not, and gives part marks.
             assert (own.name, own.status, own.checks) == (theirs.name, theirs.status, theirs.checks)
-        assert all(lost(graded) & {*why.split("`")} for why in checked.waiting.values())
+        assert all(lost(graded) & {*why.split("`")} for why in waiting(checked).values())
         return checked
 
     with Grader({name: public(rubric) for name, rubric in rubrics.items()}, sandbox) as grader:
@@ -77,7 +81,10 @@ def compare(rubrics, frozen, sandbox):
 @pytest.mark.parametrize("name", SAMPLE)
 def test_it_agrees_with_the_grader_on_a_mistake(compare, name):
     checked = compare(MISTAKES[name].source)
-    assert (lost(checked.result), checked.undecided) == ({MISTAKES[name].exercise}, {})
+    assert (lost(checked.marks), checked.held_back.keys() - waiting(checked).keys()) == (
+        {MISTAKES[name].exercise},
+        set(),
+    )
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -87,7 +94,7 @@ def test_it_names_each_declared_mistake(rubrics, frozen, sandbox, name):
             needed = [*rubrics[name].helpers_of(declared), declared.name]
             rubric = replace(frozen[name], exercises={n: frozen[name].exercises[n] for n in needed})
             checked = self_check(rubric, {"work.py": mistake.source.encode()}, sandbox)
-            assert mistake.hint in exercise(checked.result, declared.name).findings[0].message
+            assert mistake.hint in exercise(checked.marks, declared.name).findings[0].message
 
 
 @pytest.mark.parametrize(
@@ -95,24 +102,24 @@ def test_it_names_each_declared_mistake(rubrics, frozen, sandbox, name):
 )
 def test_right_networks_pass_from_the_frozen_start(compare, edits):
     checked = compare(solution(3, *edits))
-    assert (checked.result.score, checked.held_back) == (100, {})
+    assert (checked.marks.score, checked.held_back) == (100, {})
 
 
 def test_callers_wait_on_the_first_wrong_helper(compare):
     checked = compare(solution(2, "np.exp(-z)", "np.exp(z)"))
-    assert checked.waiting == dict.fromkeys(["propagate", "optimize", "predict", "model"], "waiting on `sigmoid`")
-    assert lost(checked.result) == {"sigmoid"}
+    assert checked.held_back == dict.fromkeys(["propagate", "optimize", "predict", "model"], "waiting on `sigmoid`")
+    assert lost(checked.marks) == {"sigmoid"}
 
 
 def test_a_function_that_is_only_fed_a_wrong_helpers_result_does_not_wait(compare):
     checked = compare(solution(3, "np.tanh(Z1)", "sigmoid(Z1)", "1 - np.power", "1 + np.power"))
-    assert lost(checked.result) == {"forward_propagation", "backward_propagation"}
-    assert checked.waiting["nn_model"] == "waiting on `forward_propagation` and `backward_propagation`"
+    assert lost(checked.marks) == {"forward_propagation", "backward_propagation"}
+    assert checked.held_back["nn_model"] == "waiting on `forward_propagation` and `backward_propagation`"
 
 
 def test_a_start_that_was_not_frozen_gets_no_verdict(compare):
     checked = compare(solution(3, *OWN_START))
-    assert (list(checked.undecided), lost(checked.result), checked.found_no_fault) == (["nn_model"], set(), True)
+    assert (list(checked.held_back), lost(checked.marks), checked.found_no_fault) == (["nn_model"], set(), True)
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ from grader.gradebook.export import fill
 from grader.gradebook.finalise import AssignmentVersion, finalise
 from grader.gradebook.policy import read_policy
 from grader.gradebook.roster import read_roster
-from grader.model.results import FORMAT, Result, Results
+from grader.model.entries import FORMAT, Entry, Gradebook
 from tests.support.making import ROOT, cells_of, grader_command, notebook, solution
 
 RIGHT = solution(2)
@@ -64,7 +64,7 @@ def saved(folder, text, encoding="utf-8"):
 def marked(student, score=87.5, **fields):
     """A made-up automatic mark."""
     usual = {"assignment": "week2", "status": "error" if score is None else "graded", "max_score": 100, "digest": "aa"}
-    return Result(student=student, score=score, automatic_score=score, **usual | fields)
+    return Entry(student=student, score=score, automatic_score=score, **usual | fields)
 
 
 def handed_in(lms, name, lms_id, score=87.5, **fields):
@@ -76,9 +76,14 @@ def settled(folder, *fresh, marks="", roster=None, earlier=None, points=100, edi
     (folder / "marks.toml").write_text(marks, encoding="utf-8")
     policy, listed = read_policy(folder, ["week2", "week3"]), saved(folder, roster) if roster else None
     stored = finalise(
-        fresh, earlier or Results(FORMAT, []), listed, policy, {"week2": AssignmentVersion(edition, points)}, **options
+        fresh,
+        earlier or Gradebook(FORMAT, []),
+        listed,
+        policy,
+        {"week2": AssignmentVersion(edition, points)},
+        **options,
     )
-    return msgspec.json.decode(msgspec.json.encode(stored), type=Results)
+    return msgspec.json.decode(msgspec.json.encode(stored), type=Gradebook)
 
 
 def scores(stored):

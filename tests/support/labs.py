@@ -8,7 +8,7 @@ import pytest
 from grader.course.load import Course
 from grader.grading.grader import Grader
 from grader.sandbox.backends.launch import ForkServer
-from tests.support.making import write_files
+from tests.support.making import graded_by, write_files
 
 HEAD = "import numpy as np\nfrom grader import Assignment, Limits, close\nlab = Assignment('Lab')\n"
 
@@ -45,7 +45,7 @@ def make_lab(tmp_path, shared_server):
             grader = graders.enter_context(Grader(course.rubrics(), sandbox))
 
             def grade(work):
-                (result,) = grader.grade({"work.py": dedent(work).encode()})
+                (result,) = graded_by(grader, {"work.py": dedent(work).encode()})
                 return result
 
             grade.course, grade.grader = course, grader

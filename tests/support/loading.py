@@ -5,7 +5,7 @@ import pytest
 from grader.course.load import Course
 from grader.grading.grader import Grader
 from grader.sandbox.backends.launch import ForkServer
-from tests.support.making import write_files
+from tests.support.making import graded_by, write_files
 
 DOUBLE = "def double(x):\n    return 2 * x\n"
 SQUARE = "def square(x):\n    return x * x\n"
@@ -46,7 +46,7 @@ def lab(tmp_path_factory):
 
         def grade(work):
             files = {"work.py": work} if isinstance(work, str) else work
-            (result,) = grader.grade({name: text.encode() for name, text in files.items()})
+            (result,) = graded_by(grader, {name: text.encode() for name, text in files.items()})
             return result
 
         yield grade

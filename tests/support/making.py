@@ -5,6 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+from grader.model.entries import Entry
+from grader.report.pages import student_body, student_page
+
 ROOT = Path(__file__).resolve().parents[2]
 
 
@@ -37,6 +40,31 @@ def write_files(folder, files):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
     return folder
+
+
+class Seen:
+    """Marks, with the evidence and the full run that a page would show beside them."""
+
+    def __init__(self, graded):
+        self.graded, self.evidence, self.full_run = graded, graded.feedback.evidence, graded.feedback.full_run
+
+    def __getattr__(self, name):
+        return getattr(self.graded.marks, name)
+
+    def __eq__(self, other):
+        return self.graded == other.graded
+
+    def __repr__(self):
+        return repr(self.graded)
+
+
+def graded_by(grader, files):
+    return [Seen(graded) for graded in grader.grade(files)]
+
+
+def page_for(seen):
+    entry = Entry.of(seen.graded.marks)
+    return student_page(entry, student_body(entry, seen.graded.feedback))
 
 
 def lost(result):

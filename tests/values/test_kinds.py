@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 from grader import close
-from grader.report.pages import student_page
 from grader.selfcheck.cases_file import load_cases, save_cases
 from grader.selfcheck.check import self_check
 from grader.values import wire
 from grader.values.kind import Opaque, Tag
 from tests.support.labs import said
+from tests.support.making import page_for
 
 VECTOR = "draw.normal(draw.size() + 3)"
 LABELS = "np.array([0, 1, 2, *draw.rng.integers(0, 3, draw.size())])"
@@ -164,7 +164,7 @@ def test_a_kind(make_lab, shared_server, tmp_path, name):
         result, is_right = grade(answer(expression)), expression not in wrong
         assert (expression, result.status, result.score == 10) == (expression, "graded", is_right)
         assert bool(said(result)) != is_right
-        assert "work.py" in student_page(result)
+        assert "work.py" in page_for(result)
         assert self_check(kit, {"work.py": answer(expression).encode()}, shared_server).found_no_fault == is_right
 
 
@@ -186,7 +186,7 @@ def test_an_integer_is_shown_with_all_its_digits(make_lab):
     grade = make_lab("def f(x):\n    n = x * 12288 + 7\n    return n", f="{'x': draw.in_turn(7, 8, 9)}")
     result = grade("def f(x):\n    n = x * 12288\n    return n")
     assert "is 86016, but should be 86023" in said(result)
-    assert result.exercises[0].evidence.comparisons[0].expected.rows == [["86023"]]
+    assert result.evidence[result.exercises[0].name].comparisons[0].expected.rows == [["86023"]]
 
 
 def test_a_check_may_widen_the_tolerance_of_an_integer():

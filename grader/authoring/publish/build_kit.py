@@ -18,16 +18,17 @@ from grader.authoring.publish.stubs import cut
 from grader.course.load import ASSIGNMENT_FILE, Course
 from grader.course.packages import listed_packages
 from grader.grading.grader import Grader
+from grader.judge.kinds.function.exercise import Cases, FunctionExercise
 from grader.judge.kinds.function.probe import Probe
-from grader.judge.reference import Reference
-from grader.judge.rubric import Cases, Exercise, Rubric
+from grader.judge.reference import ReferenceAnswers
+from grader.judge.rubric import Rubric
 from grader.model.errors import UserError
 from grader.model.files import write_atomically
-from grader.model.results import Result
+from grader.model.marks import Marks
 from grader.sandbox.backends.launch import Unconfined
 from grader.selfcheck import CASES_FILE, CHECKER_FILE
 from grader.selfcheck.cases_file import save_cases
-from grader.selfcheck.check import grade_with_answers
+from grader.selfcheck.check import self_check
 from grader.values.compare import is_real
 from grader.values.paths import replaced
 
@@ -67,21 +68,21 @@ def make_kit(course: Course, name: str) -> dict[str, bytes]:
 def refuse_wrong_marks(rubric: Rubric, reference: Path, stubs: dict[str, bytes]) -> None:
     """The course's own code is trusted, so this needs no sandbox and works on every system."""
     with Grader({rubric.name: rubric}, Unconfined()) as grader:
-        (result,) = grader.grade({reference.name: reference.read_bytes()})
-        if result.status != "graded" or result.score != result.max_score:
-            raise UserError(f"{reference} does not earn full marks. {_first_fault(result)}")
+        ((marks, _),) = grader.grade({reference.name: reference.read_bytes()})
+        if marks.status != "graded" or marks.score != marks.max_score:
+            raise UserError(f"{reference} does not earn full marks. {_first_fault(marks)}")
         for file, content in stubs.items():
-            (result,) = grader.grade({file: content})
-            if earning := [exercise.name for exercise in result.exercises if exercise.score]:
+            ((marks, _),) = grader.grade({file: content})
+            if earning := [exercise.name for exercise in marks.exercises if exercise.score]:
                 raise UserError(
                     f"Untouched, {file} earns points for {', '.join(earning)}. "
                     "Is the answer outside the solution markers, or in a cell of the lesson?"
                 )
 
 
-def _first_fault(result: Result) -> str:
-    faults = (f"{e.name}: {found.message}" for e in result.exercises for found in e.findings if not found.advice)
-    return next(faults, result.message or "")
+def _first_fault(marks: Marks) -> str:
+    faults = (f"{e.name}: {found.message}" for e in marks.exercises for found in e.findings if not found.advice)
+    return next(faults, marks.message or "")
 
 
 def _shared(course: Course, name: str) -> Iterator[Path]:
@@ -96,10 +97,10 @@ def _shared(course: Course, name: str) -> Iterator[Path]:
 
 def _public_half(rubric: Rubric, reference: Path) -> Rubric:
     """With a reference that has been asked all that it will be asked in the kit, and nothing else."""
-    exercises = {name: replace(e, draw_cases=partial(_public_cases, e)) for name, e in rubric.exercises.items()}
-    answers = Reference(rubric.reference.functions)
-    public = replace(rubric, exercises=exercises, reference=answers, reference_source=None)
-    grade_with_answers(public, {reference.name: reference.read_bytes()}, Unconfined())
+    functions = rubric.of_kind(FunctionExercise)
+    exercises = {name: replace(e, draw_cases=partial(_public_cases, e)) for name, e in functions.items()}
+    public = replace(rubric, exercises=exercises, answers=ReferenceAnswers(rubric.answers.functions))
+    self_check(public, {reference.name: reference.read_bytes()}, Unconfined())
     # A check that allows several answers stops at the first that fits. A wrong result makes it ask for them all.
     for exercise in exercises.values():
         cases = exercise.cases.public if exercise.check else []
@@ -109,11 +110,11 @@ def _public_half(rubric: Rubric, reference: Path) -> Rubric:
                 wrong = replaced(wrong, leaf.path, np.add(leaf.value, 1.0))
             assert exercise.check
             with np.errstate(all="ignore"):
-                list(exercise.check(Probe(case.arguments, wrong, case.expected, answers, lambda _: None)))
+                list(exercise.check(Probe(case.arguments, wrong, case.expected, public.reference, lambda _: None)))
     return public
 
 
-def _public_cases(exercise: Exercise) -> Cases:
+def _public_cases(exercise: FunctionExercise) -> Cases:
     return replace(exercise.cases, hidden=[])
 
 

@@ -1,35 +1,30 @@
 """Packs the self-check into one file: the modules of the grader that it imports, and the assignment's checks."""
 
 import ast
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from grader.authoring.packing import engine_files
 from grader.authoring.publish.slicing import needed_by, script_of
 from grader.course.assignment import Assignment
 from grader.model.errors import UserError
-from grader.sandbox.backends.launch import PACKAGE
 
 _ENTRY_POINTS = ("grader.selfcheck.notebook", "grader.selfcheck.terminal", "grader.sandbox.child.subprocess_child")
 
 
 def checker_files(assignment: Assignment, declared_in: Path) -> dict[str, bytes]:
-    """The copy is a package called `checker`, so that no installed `grader` is ever mixed up with it."""
-    files = {path.relative_to(PACKAGE).as_posix(): path.read_text(encoding="utf-8") for path in _engine()}
-    files["checks.py"] = _checks(assignment, declared_in)
-    renamed = {name: re.sub(r"(?m)^( *from) grader\b", r"\1 checker", text) for name, text in files.items()}
-    return {f"checker/{name}": text.encode() for name, text in renamed.items()}
+    return _needed(engine_files()) | {"kit_checks.py": _checks(assignment, declared_in).encode()}
 
 
-def _engine() -> list[Path]:
-    found, waiting = set[Path](), list(_ENTRY_POINTS)
+def _needed(engine: dict[str, bytes]) -> dict[str, bytes]:
+    """The modules that the entry points import, directly or not, and their packages' templates."""
+    found, waiting = dict[str, bytes](), list(_ENTRY_POINTS)
     for module in waiting:
-        place = PACKAGE.joinpath(*module.split(".")[1:])
-        path = place / "__init__.py" if place.is_dir() else place.with_suffix(".py")
-        if module.partition(".")[0] == "grader" and path.is_file() and path not in found:
-            found |= {path, *(place.glob("templates/*") if place.is_dir() else [])}
-            waiting += [module.rpartition(".")[0], *_imports(ast.parse(path.read_bytes()))]
-    return sorted(found)
+        place = module.replace(".", "/")
+        for file in ({f"{place}.py", f"{place}/__init__.py"} & engine.keys()) - found.keys():
+            found |= {name: engine[name] for name in engine if name == file or name.startswith(f"{place}/templates/")}
+            waiting += [module.rpartition(".")[0], *_imports(ast.parse(engine[file]))]
+    return found
 
 
 def _imports(node: ast.AST) -> Iterator[str]:

@@ -7,17 +7,16 @@ import numpy as np
 
 from grader.course.assignment import Arguments
 from grader.course.draw import Draw
+from grader.judge.kinds.function.exercise import Case, FunctionExercise
 from grader.judge.kinds.function.runner import CaseResult, CaseRunner, RunStrategy, read_outcome
 from grader.judge.reference import call_seeded
-from grader.judge.rubric import Case, Exercise
 from grader.sandbox.messages import Call
 from grader.sandbox.session import Stopped
 from grader.values import wire
-from grader.values.compare import close, is_real
+from grader.values.compare import alike, close
 
 DRAWS = 100
 SPREADS = (1.0, 0.1, 4.0)
-ENOUGH_FOR_STATISTICS = 500
 
 
 class WideDraw(Draw):
@@ -30,7 +29,9 @@ class WideDraw(Draw):
         """Every draw is kept."""
 
 
-def wide_cases(exercise: Exercise, draw: Arguments, functions: Mapping[str, Callable[..., Any]]) -> Iterator[Case]:
+def wide_cases(
+    exercise: FunctionExercise, draw: Arguments, functions: Mapping[str, Callable[..., Any]]
+) -> Iterator[Case]:
     for number in range(DRAWS):
         try:
             with np.errstate(all="ignore"):
@@ -49,29 +50,21 @@ def wide_cases(exercise: Exercise, draw: Arguments, functions: Mapping[str, Call
             yield Case(arguments, expected, first.result_names, ungraded=first.ungraded, other_layouts=layouts)
 
 
-def behaves_alike(runner: CaseRunner, exercise: Exercise, cases: list[Case]) -> bool:
-    """Whether the program on the bench gives the expected result on every one of `cases`."""
+def behaves_alike(runner: CaseRunner, exercise: FunctionExercise, cases: list[Case]) -> bool:
+    """Whether the runner's program gives the expected result on every one of `cases`."""
     try:
         return all(_agrees(runner, exercise, case) for case in cases)
     except Stopped:
         return False
 
 
-def _agrees(runner: CaseRunner, exercise: Exercise, case: Case) -> bool:
+def _agrees(runner: CaseRunner, exercise: FunctionExercise, case: Case) -> bool:
     (outcome,) = runner.run(exercise, RunStrategy(), [Call(case.encoded)])
     return any(_is_right(exercise, read_outcome(layout, outcome)) for layout in (case, *case.other_layouts))
 
 
-def _is_right(exercise: Exercise, result: CaseResult) -> bool:
+def _is_right(exercise: FunctionExercise, result: CaseResult) -> bool:
     if not result.passed:
         return False
-    pairs = ((result.values[leaf.name], leaf.value) for leaf in result.case.leaves)
-    return all(close(*pair) or (exercise.cases.is_random and _same_distribution(*pair)) for pair in pairs)
-
-
-def _same_distribution(actual: Any, expected: Any) -> bool:
-    """Negating a normal draw changes every entry, and nothing that matters. The margin is six standard errors."""
-    if not is_real(expected) or np.shape(actual) != np.shape(expected) or np.size(expected) < ENOUGH_FOR_STATISTICS:
-        return False
-    margin = 6 * np.std(expected) * np.sqrt(2 / np.size(expected))
-    return all(abs(moment(actual) - moment(expected)) < margin for moment in (np.mean, np.median, np.std))
+    agrees = alike if exercise.cases.is_random else close  # Negating a normal draw changes nothing that matters.
+    return all(agrees(result.values[leaf.name], leaf.value) for leaf in result.case.leaves)

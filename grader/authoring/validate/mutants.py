@@ -39,7 +39,7 @@ class MutantSession(Session):
 def mutants_of(rubric: Rubric) -> Iterator[Mutant]:
     """Of each exercise's function, and of the ungraded functions that it calls."""
     program, seen = rubric.reference_program, set[Part]()
-    for exercise in rubric.helpers_first:
+    for exercise in sorted(rubric.exercises.values(), key=lambda exercise: len(exercise.helpers)):
         own = program.needed([exercise.name], without=rubric.exercises.keys() - {exercise.name}) - seen
         seen |= own
         for part in program.parts:

@@ -14,6 +14,7 @@ from grader.authoring.validate.worker import KnownMistake, Remark, Solution, Sub
 from grader.batch.pool import run_pool
 from grader.course.load import Course
 from grader.intake.contents import is_clutter
+from grader.judge.kinds.function.exercise import FunctionExercise
 from grader.judge.rubric import Rubric
 from grader.model.errors import UserError
 from grader.model.figures import Picture, Table
@@ -39,7 +40,8 @@ class Validation:
     def stages(self) -> Iterator[Stage]:
         """A mistake in the assignment file itself ends them with a `Refusal`."""
         rubric = self.rubrics[0]
-        cases = [c for r in self.rubrics for e in r.exercises.values() for c in (*e.cases.public, *e.cases.hidden)]
+        functions = [e for r in self.rubrics for e in r.of_kind(FunctionExercise).values()]
+        cases = [case for e in functions for case in (*e.cases.public, *e.cases.hidden)]
         self._draw_pictures()
         checked = sum(len(case.gradients) for case in cases)
         gradients = f", and the reference's gradients match all {checked:,} measured slopes" if checked else ""
@@ -53,7 +55,8 @@ class Validation:
         if any(remark.file == solutions[0].path for remark in remarks):
             return  # Every edit of a reference that fails would fail too, and prove nothing.
 
-        mistakes = [KnownMistake(e.name, n) for e in rubric.exercises.values() for n in range(len(e.mistakes))]
+        counts = {name: len(e.mistakes) for name, e in rubric.of_kind(FunctionExercise).items()}
+        mistakes = [KnownMistake(name, number) for name, count in counts.items() for number in range(count)]
         if mistakes:
             remarks = self._try_out(mistakes)
             yield Stage(f"Declared mistakes: {len(mistakes) - len(remarks)} of {len(mistakes)} are named", remarks)
@@ -90,7 +93,7 @@ class Validation:
     def _draw_pictures(self) -> None:
         """While grading, a picture that fails is put down to the student's results, and left out."""
         rubric = self.rubrics[0]
-        for picture in filter(None, (exercise.picture for exercise in rubric.exercises.values())):
+        for picture in filter(None, (exercise.picture for exercise in rubric.of_kind(FunctionExercise).values())):
             with self.course.locating_errors(self.name, picture):
                 if not isinstance(picture(rubric.reference, rubric.reference), Picture):
                     raise TypeError("a picture function must return a Picture")

@@ -13,13 +13,16 @@ from grader.authoring.validate.mutants import Mutant, MutantSession
 from grader.course.load import ASSIGNMENT_FILE, Course
 from grader.grading.grader import Grader
 from grader.intake.contents import read_contents
-from grader.judge.kinds.function.marking import mark_hidden, mark_public
+from grader.judge.kinds.function.exercise import Case, FunctionExercise
 from grader.judge.kinds.function.runner import CaseRunner
-from grader.judge.kinds.function.verdict import Verdict
-from grader.judge.lender import ReferenceLender
-from grader.judge.rubric import Case, Rubric
+from grader.judge.kinds.function.verdict import FunctionVerdict
+from grader.judge.marking import mark_hidden, mark_public
+from grader.judge.opening import opening
+from grader.judge.reference_runner import ReferenceRunner
+from grader.judge.rubric import Rubric
+from grader.judge.work import Work
 from grader.model.errors import Unreadable, UserError
-from grader.model.results import ExerciseResult
+from grader.model.marks import ExerciseResult
 from grader.sandbox.backends.launch import BestAvailable
 from grader.sandbox.session import Session
 
@@ -51,13 +54,14 @@ class ValidationWorker:
     def __init__(self, course: Course, rubrics: list[Rubric], grader: Grader) -> None:
         self.course, self.rubrics, self.grader, self.name = course, rubrics, grader, rubrics[0].name
         self.program = rubrics[0].reference_program
-        self.session = Session(grader.sandbox, grader.watchdog, self.program.opening(rubrics[0].limits))
-        self.lender = ReferenceLender(rubrics[0], grader.sandbox, grader.watchdog)
+        self.session = Session(grader.sandbox, grader.watchdog, opening(self.program, rubrics[0].limits))
+        self.runner = ReferenceRunner(rubrics[0], grader.sandbox, grader.watchdog)
         self.assignment, self.reference = course.load(self.name)
+        self.functions = rubrics[0].of_kind(FunctionExercise)
         self.wide: dict[str, list[Case]] = {}
 
     def try_out(self, subject: Subject) -> list[Remark] | UserError:
-        """A refusal is returned, since it has to reach another process."""
+        """A `UserError` is returned, since it has to reach another process."""
         try:
             match subject:
                 case Solution():
@@ -83,7 +87,7 @@ class ValidationWorker:
 
     def _mistake(self, subject: KnownMistake) -> Iterator[Remark]:
         """Only public cases can name a mistake, so what holds under one secret holds under all."""
-        mistake = self.rubrics[0].exercises[subject.exercise].mistakes[subject.number]
+        mistake = self.functions[subject.exercise].mistakes[subject.number]
         results = self._graded(self.rubrics[0], {"mistake.py": mistake.source.encode()})
         exercise = next(exercise for exercise in results if exercise.name == subject.exercise)
         if all(finding.kind != mistake.name for finding in exercise.findings):
@@ -94,35 +98,35 @@ class ValidationWorker:
 
     def _graded(self, rubric: Rubric, contents: dict[str, bytes]) -> list[ExerciseResult]:
         self.grader.rubrics = {self.name: rubric}
-        (result,) = self.grader.grade(contents)
-        if result.status != "graded":
-            raise Unreadable(result.message)
-        return result.exercises
+        ((marks, _),) = self.grader.grade(contents)
+        if marks.status != "graded":
+            raise Unreadable(marks.message)
+        return marks.exercises
 
     def _mutant(self, mutant: Mutant) -> Iterator[Remark]:
         name, file = mutant.exercise, self.course.reference_file(self.name)
         settled = {other: verdict for other, verdict in self._right.items() if other != name}
         for rubric in self.rubrics:
-            runner = CaseRunner(rubric, self.program, MutantSession(self.session, mutant), self.lender)
-            verdict = mark_hidden(runner, mark_public(runner, settled), skip=settled)[name]
+            work = Work(rubric, self.program, MutantSession(self.session, mutant), self.runner)
+            verdict = mark_hidden(work, mark_public(work, settled), skip=settled)[name]
             if verdict.status == "passed":
-                if behaves_alike(runner, verdict.exercise, self._wide_cases(name)):
+                if behaves_alike(CaseRunner(work), self.functions[name], self._wide_cases(name)):
                     yield Remark("equivalent", file, mutant.line, f"{name} does the same with: {mutant.change}")
                 else:
                     under = "" if rubric is self.rubrics[0] else ", under another secret,"
                     yield Remark("survivor", file, mutant.line, f"{name} earns full marks{under} with: {mutant.change}")
                 return
-            if not verdict.failed_hidden:
+            if not verdict.fails_only_hidden:
                 return  # The public cases are the same under every secret.
 
     @cached_property
-    def _right(self) -> dict[str, Verdict]:
-        return {name: Verdict(exercise, "passed") for name, exercise in self.rubrics[0].exercises.items()}
+    def _right(self) -> dict[str, FunctionVerdict]:
+        return {name: FunctionVerdict(exercise, "passed") for name, exercise in self.functions.items()}
 
     def _wide_cases(self, name: str) -> list[Case]:
         if name not in self.wide:
             draw = self.assignment.exercises[name].arguments
-            self.wide[name] = list(wide_cases(self.rubrics[0].exercises[name], draw, self.reference))
+            self.wide[name] = list(wide_cases(self.functions[name], draw, self.reference))
         return self.wide[name]
 
 
@@ -135,7 +139,7 @@ def validation_worker(course: Course, rubrics: list[Rubric]) -> Iterator[Callabl
             yield worker.try_out
         finally:
             worker.session.reset()
-            worker.lender.session.reset()
+            worker.runner.session.reset()
 
 
 def _said(exercise: ExerciseResult) -> str:

@@ -10,7 +10,6 @@ from grader.diagnose.locate.mutations import Edit, Kind, Vocabulary, layout_edit
 from grader.diagnose.locate.trace import Trace
 from grader.extract.parse import UNPARSABLE
 from grader.extract.program import Part
-from grader.values.paths import leaves_of
 
 MAX_EDITS = 300
 MAX_EDITS_OF_SLOW_CODE = 10
@@ -99,7 +98,7 @@ def _reached(diagnosis: Diagnosis, part: Part, tree: ast.stmt) -> list[ast.stmt]
 def _edits(diagnosis: Diagnosis, statements: list[tuple[Part, ast.stmt]]) -> Iterator[tuple[Part, Edit]]:
     """A statement has scores of edits that try another name. They wait until the rarer kinds have been tried."""
     case = diagnosis.failure.case
-    leaves = [*case.leaves, *leaves_of(case.arguments, ["arguments"])]
+    leaves = [*case.leaves, *case.inputs]
     keys = [key for leaf in leaves for key in leaf.path[-1:] if isinstance(key, str)]
     words = {part: Vocabulary.of(diagnosis.trees[part], keys) for part in {part for part, _ in statements}}
     found = [(part, edit) for part, node in statements for edit in statement_edits(node, words[part].at(node))]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -11,14 +11,13 @@ from msgspec import Struct
 
 from grader.diagnose.diagnosis import Diagnosis
 from grader.diagnose.locate.instrument import Instrumented, Site
-from grader.judge.lender import ReferenceLender
-from grader.judge.rubric import Case, Exercise
+from grader.judge.kinds.function.exercise import Case, FunctionExercise
+from grader.judge.reference_runner import ReferenceRunner
 from grader.sandbox.child.capture import MAX_TRACED
-from grader.sandbox.messages import Call, Outcome, Run
+from grader.sandbox.messages import Outcome
 from grader.sandbox.session import Stopped
 from grader.values import wire
 from grader.values.compare import close, is_real
-from grader.values.paths import leaves_of
 
 State = Literal[
     "right",  # The reference has this value under this name.
@@ -72,11 +71,13 @@ class Observed(Struct, frozen=True, eq=False):
 
 class Trace:
     def __init__(self, diagnosis: Diagnosis) -> None:
-        case, lender = diagnosis.failure.case, diagnosis.runner.lender
-        reference = lender if isinstance(lender, ReferenceLender) else None
-        self.reference = _reference_values(reference, diagnosis.verdict.exercise, case)
+        case, reference = diagnosis.failure.case, diagnosis.runner.work.reference
+        if case not in reference.traces:
+            reference.traces[case] = _reference_values(reference, diagnosis.verdict.exercise, case)
+        self.reference: list[TracedValues] = reference.traces[case]
         self.scales = [-1.0, *([1 / case.examples, -1 / case.examples] if case.examples else [])]
-        if reference is None:  # Any step on the way looks wrong in a kit, so only a result's namesake is a fair plant.
+        # With no trace of the reference, every step looks wrong. Then only a value of the same name is substituted.
+        if not reference.rubric.answers.is_live:
             self.scales = []
         self.instrumented = Instrumented(diagnosis.runner.program, diagnosis.parts)
         (outcome,) = diagnosis.run([diagnosis.call()], patches=self.instrumented.patches, trace=True)
@@ -157,23 +158,19 @@ def _traced_values(outcome: Outcome, sites: list[Site]) -> Iterator[tuple[Site, 
         yield sites[number], TracedValues(sites[number].name, tuple(encoded)), times[number]
 
 
-@lru_cache(maxsize=256)
-def _reference_values(lender: ReferenceLender | None, exercise: Exercise, case: Case) -> list[TracedValues]:
+def _reference_values(reference: ReferenceRunner, exercise: FunctionExercise, case: Case) -> list[TracedValues]:
     """The reference's arguments, its results and, except in a kit, the values on the way."""
-    found = _intermediates(lender, exercise, case) if lender else []
+    found = _intermediates(reference, exercise, case) if reference.rubric.answers.is_live else []
     found += [TracedValues(name, (value,)) for name, value in case.encoded.items()]
-    inputs = leaves_of(case.arguments, ["arguments"])
+    inputs = case.inputs
     found += [TracedValues(leaf.name, (wire.encode(leaf.value),)) for leaf in [*case.leaves, *inputs]]
     found.append(TracedValues("", (wire.encode(case.expected),)))
     return list({(values.name, values.encoded): values for values in found}.values())
 
 
-def _intermediates(lender: ReferenceLender, exercise: Exercise, case: Case) -> list[TracedValues]:
+def _intermediates(reference: ReferenceRunner, exercise: FunctionExercise, case: Case) -> list[TracedValues]:
     """The reference's code never enters the student's sandbox."""
-    program = lender.rubric.reference_program
+    program = reference.rubric.reference_program
     instrumented = Instrumented(program, program.own_parts(exercise.name), every_operation=True)
-    run = Run(
-        lender.steps[exercise.name], exercise.signature, [Call(case.encoded)], patches=instrumented.patches, trace=True
-    )
-    (outcome,) = lender.session.run(run).outcomes
+    (outcome,) = reference.run(exercise.name, case.encoded, patches=instrumented.patches, trace=True).outcomes
     return [values for _, values, _ in _traced_values(outcome, instrumented.sites)]

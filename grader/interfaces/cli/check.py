@@ -23,12 +23,13 @@ def check(
     """
     from grader.batch.grade_one import grade_path
 
-    results = grade_path(path, assignment, options.course_in_use(course), full=full, trust=trust, note=options.say)
+    graded = grade_path(path, assignment, options.course_in_use(course), full=full, trust=trust, note=options.say)
 
     from grader.report import actions, terminal
 
     console = terminal.new_console()
-    with actions.reporting(results):
-        for result in results:
-            terminal.show_result(console, result)
-    options.enforce(fail_under, results)
+    entries = [entry for entry, _ in graded]
+    with actions.reporting(entries):
+        for entry, feedback in graded:
+            terminal.show_result(console, entry, feedback)
+    options.enforce(fail_under, entries)

@@ -44,15 +44,15 @@ def export(
     if out.suffix.lower() in (".xls", ".xlsx", ".tsv"):
         raise UserError(f"The file to upload is separated by commas. Name it {out.with_suffix('.csv')}.")
     folder = ReportsFolder(reports)
-    stored = folder.read_results()
+    stored = folder.read_gradebook()
     if not (names := assignments_in(stored.submissions)):
         raise UserError(f"{reports} holds no marks. Name the folder that `grader run` wrote.")
     assignment = assignment or (None if names[1:] else names[0])
-    if assignment is None or not any(result.assignment == assignment for result in stored.submissions):
+    if assignment is None or not any(entry.assignment == assignment for entry in stored.submissions):
         raise UserError(f"{reports} holds marks for {', '.join(names)}. Name one with --assignment.")
-    results = [result for result in stored.submissions if result.assignment in (assignment, None)]
+    entries = [entry for entry in stored.submissions if entry.assignment in (assignment, None)]
     # Work in another assignment's download has met neither this one's deadline nor a person's eye.
-    counting = [result for result in results if result.override or not is_misfiled(result)]
+    counting = [entry for entry in entries if entry.override or not is_misfiled(entry)]
     book = read_roster(gradebook)
     filled = fill(lms, book, counting, assignment, column, out_of=out_of, canvas_late_policy=stored.canvas_late_policy)
     folder.write_export(out, filled.content)
@@ -66,8 +66,8 @@ def export(
         say(one_line(f"{reason}: {'; '.join(people)}"))
     for note in filter(None, [book.doubt(), *stored.notes]):
         say(one_line(note))
-    for result in results:
-        if result.status == "held":
-            say(one_line(f"Held: {result.who}. {result.message}"))
-        for warning in result.warnings:
-            say(one_line(f"Check {result.who}. {warning}"))
+    for entry in entries:
+        if entry.status == "held":
+            say(one_line(f"Held: {entry.who}. {entry.message}"))
+        for warning in entry.warnings:
+            say(one_line(f"Check {entry.who}. {warning}"))

@@ -9,7 +9,7 @@ import click
 from grader.model.errors import UserError
 
 if TYPE_CHECKING:
-    from grader.model.results import Result
+    from grader.model.entries import Entry
 
 EXISTING = click.Path(exists=True, path_type=Path)
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -40,10 +40,10 @@ def say(sentence: str) -> None:
     click.echo(" ".join(click.format_filename(sentence).split()))
 
 
-def enforce(least: float | None, results: Sequence["Result"]) -> None:
+def enforce(least: float | None, entries: Sequence["Entry"]) -> None:
     if least is not None:
-        under = sum(r.score is None or round(100 * r.score / (r.max_score or 1), 6) < least for r in results)
+        under = sum(r.score is None or round(100 * r.score / (r.max_score or 1), 6) < least for r in entries)
         if under:
-            held = sum(result.status == "held" for result in results)
+            held = sum(entry.status == "held" for entry in entries)
             why = f" {held} of them {'is' if held == 1 else 'are'} held, with no mark yet." if held else ""
-            raise UserError(f"{under} of {len(results)} did not reach {least:g}%.{why}")
+            raise UserError(f"{under} of {len(entries)} did not reach {least:g}%.{why}")

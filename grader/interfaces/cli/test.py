@@ -21,8 +21,8 @@ def test(path: Path, pytest_options: tuple[str, ...], assignment: str | None, co
     """
     from grader.batch.grade_one import grade_path
 
-    results = grade_path(path, assignment, options.course_in_use(course), trust=trust, note=options.say)
+    graded = grade_path(path, assignment, options.course_in_use(course), trust=trust, note=options.say)
 
-    from grader.interfaces.pytest_session import run_tests
+    from grader.interfaces.pytest_plugin import run_tests
 
-    sys.exit(run_tests(results, pytest_options))
+    sys.exit(run_tests([entry for entry, _ in graded], pytest_options))

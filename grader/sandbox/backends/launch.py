@@ -25,9 +25,10 @@ _ENVIRONMENT = {
     "HDF5_USE_FILE_LOCKING": "FALSE",
 }
 _INHERITED = ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "SYSTEMROOT", "TMPDIR")  # Python or NumPy may need them to start.
-# The folder that holds this package may be a course, so it is on the path only for this import.
-_BOOT = "import sys; sys.path += {path!r}; from {module} import main; sys.path.pop(); main(*sys.argv[1:])"
-_BOOT += "; import os; os._exit(0)"  # The judge waits for it, and there is nothing to tidy.
+# The child imports this very grader. The folder that holds it may be a course, so that is on the path only meanwhile.
+# It ends at once, since the judge waits for it and there is nothing to tidy.
+_BOOT = """import sys; sys.path.insert(0, {own!r}); import grader; sys.path = sys.path[1:] + {installed!r}
+import os; from {module} import main; main(*sys.argv[1:]); os._exit(0)"""
 
 
 class Child(NamedTuple):
@@ -190,7 +191,7 @@ def installed_folders() -> list[str]:
 
 
 def _command(module: str, *arguments: str) -> list[str]:
-    boot = _BOOT.format(path=[*installed_folders(), str(PACKAGE.parent)], module=f"grader.sandbox.child.{module}")
+    boot = _BOOT.format(own=str(PACKAGE.parent), installed=installed_folders(), module=f"grader.sandbox.child.{module}")
     return [sys.executable, "-S", "-P", "-c", boot, *arguments]
 
 

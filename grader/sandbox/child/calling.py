@@ -91,7 +91,9 @@ def proxy(
         )
         if outcome.raised:
             kind = getattr(builtins, outcome.raised.kind, TypeError)
-            raise kind(f"in {substitution.signature.name}: {outcome.raised.message}")
+            error = kind(f"in {substitution.signature.name}: {outcome.raised.message}")
+            error.lent_helper = substitution.signature.name  # type: ignore[union-attr]
+            raise error
         result = wire.decode(outcome.value)
         if substitution.match_student_shape and callable(own):
             with suppress(Exception):

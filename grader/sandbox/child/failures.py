@@ -23,6 +23,7 @@ def describe(error: BaseException) -> Raised:
         name=_undefined_name(error)[:MAX_TEXT],
         shapes={name: list(value.shape) for name, value in variables.items() if isinstance(value, np.ndarray)},
         origin=_origin(error),
+        lent_helper=str(getattr(error, "lent_helper", "")),
     )
 
 

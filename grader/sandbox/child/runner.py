@@ -108,7 +108,7 @@ class Loaded:
         reseed()
         try:
             arguments |= {
-                name: self._own_argument(feed, arguments[name]) for name, feed in call.student_arguments.items()
+                name: self._own_argument(source, arguments[name]) for name, source in call.student_arguments.items()
             }
             function = self._function(self.run.signature.name)
             with self.counter.counting_lines() if self.counter else nullcontext():
@@ -183,12 +183,12 @@ class Loaded:
             raise NameError(f"name {name!r} is not defined", name=name)
         return getattr(self.modules[MAIN], name)
 
-    def _own_argument(self, feed: StudentArgument, given: Any) -> Any:
-        arguments = {name: wire.decode(value) for name, value in feed.arguments.items()}
-        own = calling.call(self._function(feed.signature.name), feed.signature, arguments)
-        for key in feed.path:
+    def _own_argument(self, source: StudentArgument, given: Any) -> Any:
+        arguments = {name: wire.decode(value) for name, value in source.arguments.items()}
+        own = calling.call(self._function(source.signature.name), source.signature, arguments)
+        for key in source.path:
             own = own[key]
-        return {**own, **given} if feed.extras_only else own
+        return {**own, **given} if source.extras_only else own
 
     def _ask(self, helper_call: HelperCall) -> Outcome:
         self.channel.send(helper_call)

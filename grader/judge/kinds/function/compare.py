@@ -6,8 +6,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from grader.judge.kinds.function.exercise import Case
 from grader.judge.kinds.function.spelling import ALIKE, likeness
-from grader.judge.rubric import Case
 from grader.model.text import counted, listed, quoted
 from grader.values.kind import TOLERANCE, WrongKind
 from grader.values.paths import Leaf, Path, key_text, label, walk

@@ -1,70 +1,45 @@
-"""Which exercises another one depends on: those that the reference calls, and those that the student's code does."""
+"""What is known of the exercises that a function depends on, and which of them may be lent to it."""
 
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
+from grader.judge.kinds.function.exercise import FunctionExercise
 from grader.judge.kinds.function.runner import CaseRunner, Helper, RunStrategy
-from grader.judge.kinds.function.verdict import Verdict
-from grader.judge.rubric import Exercise
+from grader.judge.kinds.function.verdict import FunctionVerdict
+from grader.sandbox.messages import Done
 from grader.sandbox.session import Stopped
 from grader.values import wire
 from grader.values.compare import close
 from grader.values.paths import walk
 
 
-def marking_order(runner: CaseRunner) -> list[Exercise]:
-    """The assignment's order, except that each exercise comes after its helpers."""
-    begun, order = set[str](), list[Exercise]()
-
-    def visit(exercise: Exercise) -> None:
-        if exercise.name not in begun:
-            begun.add(exercise.name)
-            for name in runner.rubric.helpers_of(exercise):
-                visit(runner.rubric.exercises[name])
-            for other in _also_called(runner, exercise):
-                if begun.difference(e.name for e in order).isdisjoint(runner.rubric.helpers_of(other)):
-                    visit(other)
-            order.append(exercise)
-
-    for exercise in runner.rubric.exercises.values():
-        visit(exercise)
-    return order
-
-
-def helpers_for(runner: CaseRunner, exercise: Exercise, verdicts: Mapping[str, Verdict]) -> list[Helper]:
+def helpers_for(
+    runner: CaseRunner, exercise: FunctionExercise, verdicts: Mapping[str, FunctionVerdict]
+) -> list[Helper]:
     """A helper of the student's own choosing is lent only where that gives no answer away."""
     helpers = [_helper(runner, verdicts[name]) for name in runner.rubric.helpers_of(exercise) if name in verdicts]
-    called = (verdicts[other.name] for other in _also_called(runner, exercise) if other.name in verdicts)
+    called = (verdicts[other.name] for other in runner.work.own_helpers_of(exercise) if other.name in verdicts)
     chosen = [_helper(runner, verdict) for verdict in called if verdict.status not in ("missing", "not_attempted")]
-    if runner.rubric.reference_source is not None and (wrong := [helper for helper in chosen if not helper.is_right]):
+    if runner.rubric.answers.is_live and (wrong := [helper for helper in chosen if not helper.is_right]):
         lend = tuple(helper for helper in helpers if not helper.is_right)
         answering = set(_giving_the_answer(runner, exercise, RunStrategy((*lend, *wrong))))
         chosen = [helper for helper in chosen if helper.name not in answering]
     return helpers + chosen
 
 
-def _also_called(runner: CaseRunner, exercise: Exercise) -> Iterator[Exercise]:
-    """Not one that the reference builds on this exercise: its result would hold this one's."""
-    rubric, program = runner.rubric, runner.program
-    needed, known = program.needed([exercise.name]), (exercise.name, *rubric.helpers_of(exercise))
-    for name, other in rubric.exercises.items():
-        if name not in known and program.definitions[name] in needed and exercise.name not in rubric.helpers_of(other):
-            yield other
-
-
-def _giving_the_answer(runner: CaseRunner, exercise: Exercise, strategy: RunStrategy) -> Iterator[str]:
+def _giving_the_answer(runner: CaseRunner, exercise: FunctionExercise, strategy: RunStrategy) -> Iterator[str]:
     """The lent helpers that return all that is asked of the caller, as a fast version does for a slow one."""
-    case, lent = exercise.cases.public[0], dict[str, list[bytes]]()
+    case, lent = exercise.cases.public[0], dict[str, list[Done]]()
     with suppress(Stopped):
         runner.run(exercise, strategy, [runner.call(case, strategy)], lent=lent)
     for name, answers in lent.items():
-        parts = [part for answer in answers for _, part in walk(wire.decode(answer))]
+        parts = [part for answer in answers for _, part in walk(wire.decode(answer.outcomes[0].value))]
         if all(any(close(part, leaf.value) for part in parts) for leaf in case.leaves):
             yield name
 
 
-def _helper(runner: CaseRunner, verdict: Verdict) -> Helper:
+def _helper(runner: CaseRunner, verdict: FunctionVerdict) -> Helper:
     exercise, strategy = verdict.exercise, verdict.strategy
     layout = verdict.results[0].case.layout if verdict.results else 0
     return Helper(
@@ -75,11 +50,11 @@ def _helper(runner: CaseRunner, verdict: Verdict) -> Helper:
         crashed=verdict.crashed,
         in_place=_changed_in_place(runner, verdict),
         layout=layout,
-        is_interchangeable=not (layout or strategy.feed or strategy.globals_at_definition),
+        is_interchangeable=not (layout or strategy.own_arguments or strategy.globals_at_definition),
     )
 
 
-def _changed_in_place(runner: CaseRunner, verdict: Verdict) -> tuple[str, ...]:
+def _changed_in_place(runner: CaseRunner, verdict: FunctionVerdict) -> tuple[str, ...]:
     """If the student's function does not run, its text must tell."""
     if verdict.results and not verdict.results[0].outcome.raised:
         return tuple(verdict.results[0].outcome.changed)

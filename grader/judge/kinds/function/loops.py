@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from grader.extract.cells import Cell
 from grader.extract.script import Statement
+from grader.judge.kinds.function.exercise import FunctionExercise
 from grader.judge.kinds.function.runner import CaseRunner, RunStrategy
-from grader.judge.rubric import Exercise
 from grader.sandbox.messages import Call
 from grader.values import wire
 
@@ -18,7 +18,9 @@ def count_loops(nodes: Iterable[ast.AST]) -> int:
     return sum(isinstance(node, ast.For | ast.While | ast.comprehension) for node in nodes)
 
 
-def loop_over_examples(runner: CaseRunner, exercise: Exercise, strategy: RunStrategy) -> tuple[Cell, int] | None:
+def loop_over_examples(
+    runner: CaseRunner, exercise: FunctionExercise, strategy: RunStrategy
+) -> tuple[Cell, int] | None:
     """The first line, in this exercise's own code, that runs more often when there are more examples."""
     program, cases = runner.program, exercise.cases
     own = [part.statement for part in program.own_parts(exercise.name)]

@@ -1,20 +1,22 @@
-"""The marks. A mistake is charged once: an exercise passes if it is right with lent helpers, or as handed in."""
+"""Marks one function. It passes if it is right with lent helpers, or as handed in."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
 from grader.extract.stubs import is_stub
 from grader.judge import holding
-from grader.judge.kinds.function.helpers import helpers_for, marking_order
+from grader.judge.exercise import Hold, Verdict
+from grader.judge.kinds.function.exercise import FunctionExercise
+from grader.judge.kinds.function.helpers import helpers_for
 from grader.judge.kinds.function.loops import loop_over_examples
 from grader.judge.kinds.function.runner import CaseResult, CaseRunner, Helper, RunStrategy
 from grader.judge.kinds.function.spelling import Spelling, misspelt_keys
 from grader.judge.kinds.function.strategies import best_strategy, earned_by, failing_as_handed_in
 from grader.judge.kinds.function.untouched import is_untouched
-from grader.judge.kinds.function.verdict import Clash, Verdict
-from grader.judge.rubric import Exercise
-from grader.model.results import ExerciseStatus
+from grader.judge.kinds.function.verdict import Clash, FunctionVerdict, function_verdicts
+from grader.judge.work import Work
+from grader.model.marks import ExerciseStatus, FindingKind
 from grader.sandbox.session import Stopped
 
 MAX_SPELLING_ROUNDS = 12
@@ -25,59 +27,54 @@ _STATUS_OF_STOP: dict[str, ExerciseStatus] = {
     "scratch": "out_of_memory",
 }
 _STATUS_OF_ERROR: dict[str, ExerciseStatus] = {"MemoryError": "out_of_memory", "SystemExit": "crashed"}
-_HARMLESS = ("passed", "missing", "not_attempted", "syntax_error")
-
-Marker = Callable[[CaseRunner, Exercise, Mapping[str, Verdict]], Verdict]
+_UNDECIDED = "cannot be decided here: it takes a route that only the full grader can follow, and it may well be right"
 
 
-def mark_public(runner: CaseRunner, settled: Mapping[str, Verdict] | None = None) -> dict[str, Verdict]:
-    """Exercises in `settled` keep the verdict that they have there."""
-    verdicts = dict(settled or {})
-    _mark_each(runner, _mark_public, verdicts, skip=set(verdicts), is_dirty=False)
-    return verdicts
+def mark_public(work: Work, exercise: FunctionExercise, verdicts: Mapping[str, Verdict]) -> dict[str, FunctionVerdict]:
+    """A cache may hold anything, but if the student's next function cannot use it, its maker is charged."""
+    earlier = function_verdicts(verdicts)
+    verdict = _public_verdict(CaseRunner(work), exercise, earlier)
+    if not ((clash := verdict.clash) and clash.is_in_ungraded_part):
+        return {exercise.name: verdict}
+    kept = frozenset({"structure", "shape"})
+    makers = {name: replace(earlier[name], status="failed", earned=kept, clash=clash) for name in clash.helpers}
+    return makers | {exercise.name: replace(verdict, clash=None)}
 
 
-def mark_hidden(runner: CaseRunner, public: Mapping[str, Verdict], skip: Collection[str] = ()) -> dict[str, Verdict]:
-    """Run no student code for a page after this: even a clock could carry a hidden input to it."""
-    verdicts = dict(public)
-    is_dirty = any(verdict.status not in _HARMLESS for verdict in public.values())
-    _mark_each(runner, _mark_hidden, verdicts, skip, is_dirty)
-    runner.session.reset()
-    return verdicts
+def mark_hidden(work: Work, exercise: FunctionExercise, verdicts: Mapping[str, Verdict]) -> dict[str, FunctionVerdict]:
+    """However the student's code fails a hidden case, it costs the same checks under the same status."""
+    runner, name, earlier = CaseRunner(work), exercise.name, function_verdicts(verdicts)
+    verdict = earlier.pop(name)
+    at_stake = verdict.earned & {"values", "gradient"}
+    if not at_stake or not exercise.cases.hidden:
+        return {}
+    helpers, spelling = helpers_for(runner, exercise, earlier), _spelling_charged(earlier)
+    try:
+        _, results = best_strategy(runner, exercise, helpers, spelling, exercise.cases.hidden, verdict.strategy)
+        kept, hold = earned_by(exercise, results), holding.hold_for_errors(work, name, (r.outcome for r in results))
+    except Stopped as stop:
+        kept, hold = frozenset(), holding.hold_for_stop(work, name, stop)
+    if at_stake <= kept:
+        return {}
+    if hold:  # Its cause may quote the student's error, and so a hidden input.
+        cause = f"`{name}` could not be run on a hidden case ({hold.kind})."
+        return {name: holding.held(verdict, Hold(hold.kind, cause, hold.remedy))}
+    earned = verdict.earned - (at_stake - kept) - {"vectorised"}
+    return {name: replace(verdict, status="failed", earned=earned, fails_only_hidden=verdict.failure is None)}
 
 
-def _mark_each(
-    runner: CaseRunner, mark: Marker, verdicts: dict[str, Verdict], skip: Collection[str], is_dirty: bool
-) -> None:
-    """A process is dirty once a wrong answer has run in it. A failure there, or of the machine, is tried again."""
-    marked = {name: verdicts[name] for name in skip}
-    for exercise in (exercise for exercise in marking_order(runner) if exercise.name not in skip):
-        before = verdicts.get(exercise.name)
-        known = marked | ({exercise.name: before} if before else {})
-        faults = len(runner.machine_faults)
-        verdict = mark(runner, exercise, known)
-        has_failed = verdict is not before and verdict.status not in _HARMLESS
-        if has_failed and (is_dirty or runner.machine_faults[faults:]):
-            runner.session.reset()
-            faults = len(runner.machine_faults)
-            verdict = mark(runner, exercise, known)
-            if verdict is not before and verdict.status != "passed" and runner.machine_faults[faults:]:
-                verdict = _stopped(runner, exercise, runner.machine_faults[-1])
-        is_dirty = (is_dirty or has_failed) and verdict.stop is None
-        marked |= {exercise.name: verdict} | _charged_for_a_clash(verdict, marked)
-        verdicts |= marked
-
-
-def _mark_public(runner: CaseRunner, exercise: Exercise, verdicts: Mapping[str, Verdict]) -> Verdict:
+def _public_verdict(
+    runner: CaseRunner, exercise: FunctionExercise, verdicts: Mapping[str, FunctionVerdict]
+) -> FunctionVerdict:
     definition = runner.program.definitions[exercise.name]
     if definition is None:
-        return Verdict(exercise, "missing")
+        return FunctionVerdict(exercise, "missing")
     if definition.broken:
         if is_stub(definition.statement):
-            return Verdict(exercise, "not_attempted")
+            return FunctionVerdict(exercise, "not_attempted")
         hold = holding.hold_for_syntax(runner.program, exercise.name)
-        return Verdict(exercise, "held" if hold else "syntax_error", hold=hold)
-    helpers, spelling = helpers_for(runner, exercise, verdicts), _spelling_charged(verdicts, exercise)
+        return FunctionVerdict(exercise, "held" if hold else "syntax_error", hold=hold)
+    helpers, spelling = helpers_for(runner, exercise, verdicts), _spelling_charged(verdicts)
     try:
         strategy, results = best_strategy(runner, exercise, helpers, spelling, exercise.cases.public)
         verdict = _of_results(exercise, strategy, results, verdicts)
@@ -90,60 +87,58 @@ def _mark_public(runner: CaseRunner, exercise: Exercise, verdicts: Mapping[str, 
     if is_untouched(definition.statement, verdict.failure):
         return replace(verdict, status="not_attempted", earned=frozenset(), lent=())
     raised = verdict.failure.outcome.raised
-    if hold := holding.hold_for_errors(runner, exercise.name, verdict.results):
-        return replace(verdict, status="held", earned=frozenset(), hold=hold)
+    if hold := holding.hold_for_errors(runner.work, exercise.name, (result.outcome for result in verdict.results)):
+        return holding.held(verdict, hold)
+    if any(result.is_undecided for result in verdict.results):
+        return holding.held(verdict, Hold(FindingKind.UNDECIDED, _UNDECIDED))
     status = _STATUS_OF_ERROR.get(raised.kind, "raised") if raised else "failed"
     return replace(verdict, status=status, misspelt=_misspelt(runner, verdict, spelling))
 
 
 def _of_results(
-    exercise: Exercise, strategy: RunStrategy, results: list[CaseResult], verdicts: Mapping[str, Verdict]
-) -> Verdict:
-    used = {name for lent_helpers in results[0].lent_helpers for name in (lent_helpers, *verdicts[lent_helpers].lent)}
+    exercise: FunctionExercise,
+    strategy: RunStrategy,
+    results: list[CaseResult],
+    verdicts: Mapping[str, FunctionVerdict],
+) -> FunctionVerdict:
+    used = {name for helper in results[0].lent_helpers for name in (helper, *verdicts[helper].lent)}
     lent = tuple(helper.name for helper in strategy.lend if helper.name in used and not helper.is_right)
-    return Verdict(exercise, "failed", earned_by(exercise, results), strategy, results, lent=lent)
+    return FunctionVerdict(
+        exercise, "failed", earned_by(exercise, results), lent=lent, strategy=strategy, results=results
+    )
 
 
-def _as_handed_in(runner: CaseRunner, verdict: Verdict, helpers: Sequence[Helper]) -> Verdict:
+def _as_handed_in(runner: CaseRunner, verdict: FunctionVerdict, helpers: Sequence[Helper]) -> FunctionVerdict:
     exercise = verdict.exercise
     if (own := failing_as_handed_in(runner, exercise, helpers, verdict.strategy, verdict.results)) is None:
         return verdict
     results = runner.run_cases(exercise, own, exercise.cases.public)
-    failed = Verdict(exercise, "failed", earned_by(exercise, results), own, results)
+    failed = FunctionVerdict(exercise, "failed", earned_by(exercise, results), strategy=own, results=results)
     if failed.failure is None:
         return verdict
-    suppliers = {feed.signature.name for feed in exercise.cases.public[0].student_arguments.values() if own.feed}
-    if unusable := tuple(name for name in sorted(suppliers) if runner.rubric.exercises[name].cases.public[0].ungraded):
+    suppliers = set(exercise.suppliers if own.own_arguments else ())
+    if unusable := tuple(name for name in sorted(suppliers) if runner.functions[name].cases.public[0].ungraded):
         return replace(verdict, clash=Clash(exercise.name, unusable, failed.failure, True))
     replaced = tuple(helper.name for helper in helpers if helper.name in suppliers | verdict.results[0].lent_helpers)
     return replace(failed, clash=Clash(exercise.name, replaced, failed.failure, False))
 
 
-def _charged_for_a_clash(verdict: Verdict, verdicts: Mapping[str, Verdict]) -> dict[str, Verdict]:
-    """A cache may hold anything, but the student's own next function must be able to use it."""
-    clash = verdict.clash
-    if not (clash and clash.is_in_ungraded_part and clash.caller == verdict.exercise.name):
-        return {}
-    kept = frozenset({"structure", "shape"})
-    helpers = {name: replace(verdicts[name], status="failed", earned=kept, clash=clash) for name in clash.helpers}
-    return helpers | {clash.caller: replace(verdict, clash=None)}
+def _stopped(runner: CaseRunner, exercise: FunctionExercise, stop: Stopped) -> FunctionVerdict:
+    hold = holding.hold_for_stop(runner.work, exercise.name, stop)
+    return FunctionVerdict(
+        exercise, "held" if hold else _STATUS_OF_STOP.get(stop.cause, "crashed"), stop=stop, hold=hold
+    )
 
 
-def _stopped(runner: CaseRunner, exercise: Exercise, stop: Stopped) -> Verdict:
-    hold = holding.hold_for_stop(runner, stop)
-    return Verdict(exercise, "held" if hold else _STATUS_OF_STOP.get(stop.cause, "crashed"), stop=stop, hold=hold)
+def _spelling_charged(verdicts: Mapping[str, FunctionVerdict]) -> Spelling:
+    return Spelling().plus({right: own for verdict in verdicts.values() for right, own in verdict.misspelt.pairs})
 
 
-def _spelling_charged(verdicts: Mapping[str, Verdict], besides: Exercise) -> Spelling:
-    others = (verdict for verdict in verdicts.values() if verdict.exercise.name != besides.name)
-    return Spelling().plus({right: own for verdict in others for right, own in verdict.misspelt.pairs})
-
-
-def _misspelt(runner: CaseRunner, verdict: Verdict, charged: Spelling) -> Spelling:
+def _misspelt(runner: CaseRunner, verdict: FunctionVerdict, charged: Spelling) -> Spelling:
     """The keys that this exercise has its own spelling of. They count only if, with them, no key is missing."""
     spelling, results = Spelling(), verdict.results
     for _ in range(MAX_SPELLING_ROUNDS):
-        guesses = [misspelt_keys(t.case, t.returned, t.outcome.raised) for t in results if _lacks_a_key(t)]
+        guesses = [misspelt_keys(r.case, r.returned, r.outcome.raised) for r in results if _lacks_a_key(r)]
         if not guesses:
             return spelling
         known, spelling = spelling, spelling.plus({right: own for guess in guesses for right, own in guess.items()})
@@ -162,7 +157,7 @@ def _lacks_a_key(result: CaseResult) -> bool:
     return raised.kind == "KeyError" if raised else any(problem.lacks_key for problem in result.problems)
 
 
-def _with_vectorisation(runner: CaseRunner, verdict: Verdict) -> Verdict:
+def _with_vectorisation(runner: CaseRunner, verdict: FunctionVerdict) -> FunctionVerdict:
     exercise, loop = verdict.exercise, None
     try:
         loop = loop_over_examples(runner, exercise, verdict.strategy)
@@ -173,24 +168,3 @@ def _with_vectorisation(runner: CaseRunner, verdict: Verdict) -> Verdict:
     if exercise.vectorised and loop:
         return replace(verdict, loop=loop)
     return replace(verdict, status="passed", earned=frozenset(exercise.weights), loop=loop)
-
-
-def _mark_hidden(runner: CaseRunner, exercise: Exercise, verdicts: Mapping[str, Verdict]) -> Verdict:
-    """However the student's code fails a hidden case, it costs the same checks under the same status."""
-    verdict = verdicts[exercise.name]
-    at_stake = verdict.earned & {"values", "gradient"}
-    if not at_stake or not exercise.cases.hidden:
-        return verdict
-    helpers, spelling = helpers_for(runner, exercise, verdicts), _spelling_charged(verdicts, exercise)
-    try:
-        _, results = best_strategy(runner, exercise, helpers, spelling, exercise.cases.hidden, verdict.strategy)
-        kept, hold = earned_by(exercise, results), holding.hold_for_errors(runner, exercise.name, results)
-    except Stopped as stop:
-        kept, hold = frozenset(), holding.hold_for_stop(runner, stop)
-    if at_stake <= kept:
-        return verdict
-    if hold:  # Its cause may quote the student's error, and so a hidden input.
-        hold = holding.Hold(hold.kind, f"could not be run on a hidden case ({hold.kind})", hold.remedy)
-        return replace(verdict, status="held", earned=frozenset(), hold=hold)
-    earned = verdict.earned - (at_stake - kept) - {"vectorised"}
-    return replace(verdict, status="failed", earned=earned, failed_hidden=True)

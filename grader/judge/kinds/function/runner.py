@@ -1,21 +1,23 @@
-"""One submission on the test bench: runs its functions on cases and notes what is wrong with each result."""
+"""Runs a student's functions on cases, and notes what is wrong with each result."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from grader.extract.program import Program
 from grader.judge.kinds.function.compare import Problem, read_result, rebuilt, sharing_problems, value_problems
+from grader.judge.kinds.function.exercise import Case, FunctionExercise
 from grader.judge.kinds.function.probe import Probe
 from grader.judge.kinds.function.spelling import Spelling
-from grader.judge.rubric import Case, Exercise, Rubric
+from grader.judge.reference import Unanswered
+from grader.judge.reference_runner import NOT_KNOWN
+from grader.judge.work import Work
 from grader.model.limits import Limits
+from grader.model.text import RESULT
 from grader.sandbox.messages import Call, Done, HelperCall, HelperSubstitution, Outcome, Run
-from grader.sandbox.session import Lender, Session, Stopped
 from grader.values import wire
 from grader.values.kind import Opaque
 
@@ -37,11 +39,10 @@ class RunStrategy(Struct, frozen=True):
     """One way to run an exercise."""
 
     lend: tuple[Helper, ...] = ()
-    feed: str = ""  # "own": arguments come from the student's earlier functions. "extras": only their extra entries.
+    # Arguments come from the student's own earlier functions: all of each, or only the entries that the case lacks.
+    own_arguments: Literal["", "whole", "extras"] = ""
     match_student_shape: bool = False  # A lent result takes on the shapes and the extra keys of the student's own.
-    globals_at_definition: bool = (
-        False  # A global is what it was when the function was defined, not what a later cell made it.
-    )
+    globals_at_definition: bool = False  # Not as a later cell left them.
     spelling: Spelling = Spelling()
 
 
@@ -51,7 +52,9 @@ class CaseResult(Struct, frozen=True):
     returned: Any
     values: dict[str, Any]  # By leaf name. Empty unless the structure is right.
     problems: list[Problem]
-    lent_helpers: frozenset[str] = frozenset()  # The lent helpers that were called, in this trial or one run with it.
+    lent_helpers: frozenset[str] = frozenset()  # The lent helpers that were called, for this case or one run with it.
+    lacked_an_answer: bool = False  # A kit did not know what a lent helper would return.
+    is_undecided: bool = False  # A kit did not know what the property check asked of the reference.
 
     @property
     def passed(self) -> bool:
@@ -64,32 +67,29 @@ class CaseResult(Struct, frozen=True):
 
 
 class CaseRunner:
-    def __init__(self, rubric: Rubric, program: Program, session: Session, lender: Lender) -> None:
-        self.rubric, self.program, self.session, self.lender = rubric, program, session, lender
-        self.ran_out_of_time = False
-        self.machine_faults: list[Stopped] = []
+    def __init__(self, work: Work) -> None:
+        self.work, self.rubric, self.program = work, work.rubric, work.program
+        self.functions = work.rubric.of_kind(FunctionExercise)
 
-    def run_cases(self, exercise: Exercise, strategy: RunStrategy, cases: Sequence[Case]) -> list[CaseResult]:
-        lent: dict[str, list[bytes]] = {}
+    def run_cases(self, exercise: FunctionExercise, strategy: RunStrategy, cases: Sequence[Case]) -> list[CaseResult]:
+        lent: dict[str, list[Done]] = {}
         outcomes = self.run(exercise, strategy, [self.call(case, strategy) for case in cases], lent=lent)
-        results = [
-            self.assess(exercise, strategy, case, outcome) for case, outcome in zip(cases, outcomes, strict=True)
-        ]
-        return [replace(result, lent_helpers=frozenset(lent)) for result in results] if lent else results
+        results = [self.assess(exercise, strategy, *pair) for pair in zip(cases, outcomes, strict=True)]
+        lacked = any(answer is NOT_KNOWN for answers in lent.values() for answer in answers)
+        return [replace(result, lent_helpers=frozenset(lent), lacked_an_answer=lacked) for result in results]
 
     def call(self, case: Case, strategy: RunStrategy) -> Call:
-        student_arguments = {
-            name: replace(feed, extras_only=strategy.feed == "extras") for name, feed in case.student_arguments.items()
-        }
-        return Call(case.encoded, student_arguments if strategy.feed else {})
+        sources = case.student_arguments if strategy.own_arguments else {}
+        extras_only = strategy.own_arguments == "extras"
+        return Call(case.encoded, {name: replace(own, extras_only=extras_only) for name, own in sources.items()})
 
     def run(
         self,
-        exercise: Exercise,
+        exercise: FunctionExercise,
         strategy: RunStrategy,
         calls: list[Call],
         limits: Limits | None = None,
-        lent: dict[str, list[bytes]] | None = None,
+        lent: dict[str, list[Done]] | None = None,
         **options: Any,
     ) -> list[Outcome]:
         """`lent` collects the first answers of each lent helper. `options` are further fields of `Run`."""
@@ -97,32 +97,25 @@ class CaseRunner:
         def lend(helper_call: HelperCall) -> Done:
             answer = self._lend(strategy, helper_call)
             if lent is not None and len(answers := lent.setdefault(helper_call.name, [])) < 10:
-                answers.append(answer.outcomes[0].value)
+                answers.append(answer)
             return answer
 
-        suppliers = [feed.signature.name for call in calls for feed in call.student_arguments.values()]
+        suppliers = [own.signature.name for call in calls for own in call.student_arguments.values()]
         crashed = [helper.name for helper in strategy.lend if helper.crashed]
         steps = self.program.steps(
             [exercise.name, *suppliers], without=crashed, globals_at_definition=strategy.globals_at_definition
         )
         calls = [_respelt(call, strategy.spelling) for call in calls] if strategy.spelling else calls
         run = Run(steps, exercise.signature, calls, list(self._substitutions(strategy)), **options)
-        try:
-            outcomes = self.session.run(run, lend, limits).outcomes
-        except Stopped as stop:
-            self.ran_out_of_time |= stop.cause in ("cpu", "wall")
-            self.machine_faults += [stop] if stop.cause == "machine" else []
-            raise
-        return (
-            [replace(o, value=strategy.spelling.undone(o.value)) for o in outcomes] if strategy.spelling else outcomes
-        )
+        outcomes = self.work.run(run, lend, limits)
+        return [replace(outcome, value=strategy.spelling.undone(outcome.value)) for outcome in outcomes]
 
     def assess(
-        self, exercise: Exercise, strategy: RunStrategy, case: Case, outcome: Outcome, **options: Any
+        self, exercise: FunctionExercise, strategy: RunStrategy, case: Case, outcome: Outcome, **options: Any
     ) -> CaseResult:
         question = (case, outcome.value, outcome.shared)
-        if not outcome.raised and (known := self.rubric.right_answers.get(question)):
-            return replace(known, outcome=outcome)
+        if not outcome.raised and (known := exercise.right_answers.get(question)):
+            return CaseResult(known.case, outcome, known.returned, known.values, [])
         reruns: list[Call] = []
 
         def rerun(layout: Case, changes: dict[str, Any]) -> Any:
@@ -134,15 +127,18 @@ class CaseRunner:
         for layout in (case, *case.other_layouts):
             result = read_outcome(layout, outcome)
             if result.passed:
-                result = replace(result, problems=self._value_problems(exercise, result, rerun))
+                try:
+                    result = replace(result, problems=self._value_problems(exercise, result, rerun))
+                except Unanswered:
+                    result = replace(result, problems=[Problem("values", RESULT)], is_undecided=True)
             if result.passed:
                 if not reruns:  # Then the result alone has settled it.
-                    self.rubric.right_answers.put(question, replace(result, outcome=Outcome()), len(outcome.value))
+                    exercise.right_answers.put(question, replace(result, outcome=Outcome()), len(outcome.value))
                 return result
             results.append(result)
         return max(results, key=lambda result: result.progress)
 
-    def _value_problems(self, exercise: Exercise, result: CaseResult, rerun: Any) -> list[Problem]:
+    def _value_problems(self, exercise: FunctionExercise, result: CaseResult, rerun: Any) -> list[Problem]:
         case = result.case
         if exercise.check:
             own = rebuilt(case, result.values)
@@ -157,7 +153,7 @@ class CaseRunner:
 
     def _substitutions(self, strategy: RunStrategy) -> Iterator[HelperSubstitution]:
         for helper in strategy.lend:
-            signature = self.rubric.exercises[helper.name].signature
+            signature = self.functions[helper.name].signature
             yield HelperSubstitution(
                 signature, helper.name, [*helper.in_place], helper.is_right, strategy.match_student_shape
             )
@@ -168,13 +164,13 @@ class CaseRunner:
         """The reference's answer, in the layout and with the spelling that the student's callers expect."""
         layout = next((helper.layout for helper in strategy.lend if helper.name == helper_call.name), 0)
         if not (layout or strategy.spelling):
-            return self.lender(helper_call)
+            return self.work.reference.lend(helper_call)
         arguments = {name: strategy.spelling.undone(value) for name, value in helper_call.arguments.items()}
-        answer = self.lender(HelperCall(helper_call.name, arguments))
+        answer = self.work.reference.lend(HelperCall(helper_call.name, arguments))
         value = answer.outcomes[0].value
         with suppress(Exception):  # The arguments are a student's, and a layout makes no promise about them.
             if layout:
-                lay_out = self.rubric.exercises[helper_call.name].layouts[layout - 1]
+                lay_out = self.functions[helper_call.name].layouts[layout - 1]
                 value = wire.encode(lay_out(wire.decode(value), {k: wire.decode(v) for k, v in arguments.items()}))
         return replace(answer, outcomes=[replace(answer.outcomes[0], value=strategy.spelling.applied(value))])
 

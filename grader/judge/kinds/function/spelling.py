@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from grader.judge.rubric import Case
+from grader.judge.kinds.function.exercise import Case
 from grader.sandbox.messages import Raised
 from grader.values import wire
 from grader.values.compare import close

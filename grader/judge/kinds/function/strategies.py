@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from grader.judge.kinds.function.exercise import Case, FunctionExercise
 from grader.judge.kinds.function.runner import CaseResult, CaseRunner, Helper, RunStrategy, read_outcome
 from grader.judge.kinds.function.spelling import Spelling
-from grader.judge.rubric import Case, Exercise
 from grader.sandbox.session import Stopped
 from grader.values.compare import close
 
@@ -16,23 +16,23 @@ NEARLY = 0.01  # An error that may come from a right helper's rounding.
 
 def best_strategy(
     runner: CaseRunner,
-    exercise: Exercise,
+    exercise: FunctionExercise,
     helpers: Sequence[Helper],
     spelling: Spelling,
     cases: list[Case],
     first: RunStrategy | None = None,
 ) -> tuple[RunStrategy, list[CaseResult]]:
-    """Another setup is tried in full only if it does better on a case that failed."""
+    """Another strategy is tried in full only if it does better on a case that failed."""
     strategies = _in_both_spellings(lambda: _strategies(runner, exercise, helpers), spelling)
     best = first or next(strategies)
     results, tried = runner.run_cases(exercise, best, cases), {best}
-    while (failed := next((result for result in results if not result.passed), None)) and (
-        strategy := next(strategies, None)
-    ):
+    while failing := [number for number, result in enumerate(results) if not result.passed]:
+        if (strategy := next(strategies, None)) is None:
+            break
+        case, failed = cases[failing[0]], results[failing[0]]
         if strategy in tried or (_only_replaces_right_helpers(strategy, best) and not _is_nearly_right(failed)):
             continue
         tried.add(strategy)
-        case = cases[next(number for number, result in enumerate(results) if result is failed)]
         with suppress(Stopped):
             if _is_better(exercise, strategy, runner.run_cases(exercise, strategy, [case]), [failed]):
                 attempt = runner.run_cases(exercise, strategy, cases)
@@ -43,7 +43,7 @@ def best_strategy(
 
 def failing_as_handed_in(
     runner: CaseRunner,
-    exercise: Exercise,
+    exercise: FunctionExercise,
     helpers: Sequence[Helper],
     strategy: RunStrategy,
     results: Sequence[CaseResult],
@@ -53,10 +53,14 @@ def failing_as_handed_in(
     Where a helper is wrong, that is where the work as handed in is charged.
     """
     cases = exercise.cases.public
-    suppliers = {feed.signature.name for feed in cases[0].student_arguments.values()}
+    suppliers = set(exercise.suppliers)
     can_supply = bool(suppliers) and suppliers <= {helper.name for helper in helpers if helper.is_interchangeable}
-    own = replace(strategy, lend=(), match_student_shape=False, feed="own" if can_supply else strategy.feed)
-    if not all(helper.is_right for helper in helpers) or not (results[0].lent_helpers or own.feed != strategy.feed):
+    own = replace(
+        strategy, lend=(), match_student_shape=False, own_arguments="whole" if can_supply else strategy.own_arguments
+    )
+    if not all(helper.is_right for helper in helpers) or not (
+        results[0].lent_helpers or own.own_arguments != strategy.own_arguments
+    ):
         return None
     is_comparable = not (exercise.check or any(helper.varies for helper in helpers))
     tried = list(zip(cases, results, strict=True))[: None if can_supply else 1]
@@ -68,8 +72,8 @@ def failing_as_handed_in(
     return None
 
 
-def earned_by(exercise: Exercise, results: Sequence[CaseResult]) -> frozenset[str]:
-    """The checks that all these trials pass. Vectorisation is tried apart, and only for right answers."""
+def earned_by(exercise: FunctionExercise, results: Sequence[CaseResult]) -> frozenset[str]:
+    """The checks that all these results pass. Vectorisation is tried apart, and only for right answers."""
     failed = {problem.check for result in results for problem in result.problems}
     if "structure" in failed:
         return frozenset()
@@ -79,9 +83,11 @@ def earned_by(exercise: Exercise, results: Sequence[CaseResult]) -> frozenset[st
 
 
 def _is_better(
-    exercise: Exercise, strategy: RunStrategy, attempt: Sequence[CaseResult], results: Sequence[CaseResult]
+    exercise: FunctionExercise, strategy: RunStrategy, attempt: Sequence[CaseResult], results: Sequence[CaseResult]
 ) -> bool:
     """Getting past a key that is charged elsewhere is better too, since it uncovers this exercise's own mistake."""
+    if results[0].lacked_an_answer:
+        return not attempt[0].lacked_an_answer
     excused = {repr(own) for _, own in strategy.spelling.pairs}
     was_stuck, is_stuck = (any(_missing_key(result) in excused for result in some) for some in (results, attempt))
     earned, before = earned_by(exercise, attempt), earned_by(exercise, results)
@@ -110,35 +116,35 @@ def _in_both_spellings(strategies: Callable[[], Iterator[RunStrategy]], spelling
         yield from (replace(strategy, spelling=spelling) for strategy in strategies())
 
 
-def _strategies(runner: CaseRunner, exercise: Exercise, helpers: Sequence[Helper]) -> Iterator[RunStrategy]:
+def _strategies(runner: CaseRunner, exercise: FunctionExercise, helpers: Sequence[Helper]) -> Iterator[RunStrategy]:
     """From the likeliest and cheapest on."""
     rubric, program = runner.rubric, runner.program
-    can_lend = rubric.reference_source is not None
+    can_lend = rubric.answers.is_live
     wrong = [helper for helper in helpers if can_lend and not helper.is_right]
     # A helper with many right answers is lent even if it is right: that gives its caller a known start.
-    usual = RunStrategy(tuple(helper for helper in helpers if helper in wrong or _can_be_fixed(runner, helper)))
-    # Lending a right helper that itself borrows turns hundreds of calls to the judge into one.
+    usual = RunStrategy(tuple(helper for helper in helpers if helper in wrong or _gives_a_known_start(runner, helper)))
+    # Lending a right helper that is itself lent one turns hundreds of calls to the judge into one.
     yield RunStrategy(tuple(helper for helper in helpers if helper in usual.lend or helper.used_reference_helper))
     yield usual
     if program.steps([exercise.name], globals_at_definition=True) != program.steps([exercise.name]):
         yield replace(usual, globals_at_definition=True)
     if not any(helper.crashed for helper in helpers):
         if exercise.cases.public[0].student_arguments:
-            yield from (RunStrategy(feed="own"), RunStrategy(feed="extras"))
-            yield RunStrategy(tuple(wrong), feed="own")
+            yield from (RunStrategy(own_arguments="whole"), RunStrategy(own_arguments="extras"))
+            yield RunStrategy(tuple(wrong), own_arguments="whole")
         yield RunStrategy()
         if wrong:
             yield replace(usual, match_student_shape=True)
         for kept in wrong:  # The caller may fit one wrong helper's own ways, and need another fixed.
             yield RunStrategy(tuple(helper for helper in usual.lend if helper != kept))
     for unsure in wrong:  # A helper that gave no result has not shown its layout.
-        for layout in range(len(rubric.exercises[unsure.name].layouts) + 1):
+        for layout in range(len(runner.functions[unsure.name].layouts) + 1):
             yield RunStrategy(tuple(replace(h, layout=layout) if h == unsure else h for h in usual.lend))
     if can_lend:
         yield RunStrategy(tuple(helpers))
 
 
-def _can_be_fixed(runner: CaseRunner, helper: Helper) -> bool:
+def _gives_a_known_start(runner: CaseRunner, helper: Helper) -> bool:
     """A kit has only the answers of random helpers."""
     rubric = runner.rubric
-    return helper.varies and (rubric.reference_source is not None or rubric.exercises[helper.name].cases.is_random)
+    return helper.varies and (rubric.answers.is_live or runner.functions[helper.name].cases.is_random)

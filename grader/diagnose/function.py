@@ -1,0 +1,78 @@
+"""Chooses what to tell the student about one function."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+import numpy as np
+
+from grader.diagnose import static
+from grader.diagnose.advice import advice_on
+from grader.diagnose.diagnosis import Diagnosis
+from grader.diagnose.evidence import evidence_of, fingerprint
+from grader.diagnose.findings import Explanation, hold_findings
+from grader.diagnose.pictures import pictures_of
+from grader.diagnose.places import finding_at
+from grader.extract.program import Program
+from grader.judge.exercise import Verdict
+from grader.judge.kinds.function.runner import CaseRunner
+from grader.judge.kinds.function.verdict import Clash, FunctionVerdict, function_verdicts
+from grader.judge.work import Work
+from grader.model.marks import Finding, place_words
+from grader.model.text import listed
+
+
+def explain(work: Work, verdict: FunctionVerdict, verdicts: Mapping[str, Verdict]) -> Explanation:
+    runner, functions = CaseRunner(work), function_verdicts(verdicts)
+    findings = hold_findings(work.program, verdict)
+    findings = findings or _faults(runner, verdict, functions) + advice_on(work.program, verdict, functions)
+    evidence = evidence_of(work.program, verdict, findings, pictures_of(runner, verdict, functions))
+    return Explanation(findings, evidence, fingerprint(verdict))
+
+
+def _faults(runner: CaseRunner, verdict: FunctionVerdict, verdicts: Mapping[str, FunctionVerdict]) -> list[Finding]:
+    name, program, failure = verdict.exercise.name, runner.program, verdict.failure
+    if verdict.status == "missing":
+        return [static.why_missing(program, name)]
+    if verdict.status == "not_attempted":
+        return [Finding(f"`{name}` has not been written yet.", "not attempted")]
+    if verdict.stop:
+        return [static.why_stopped(verdict, runner.rubric.limits)]
+    if verdict.status in ("syntax_error", "raised") and (broken := static.why_broken(program, name)):
+        return [broken]
+    if verdict.clash:
+        return [_on_clash(program, verdict.clash)]
+    if failure is None:
+        return _on_loops(verdict)
+    if plain := static.placeholder_left(program, name) or static.parameters_reordered(program, name):
+        return [plain]
+    diagnosis = Diagnosis(runner, verdict, failure, verdicts)
+    if not diagnosis.parts:  # The function is only imported, so there is no line to look at.
+        raised = failure.outcome.raised
+        return [Finding(f"`{name}` is not right" + (f": {raised.message}." if raised else "."), "only imported")]
+    # Imported here so that checking a right answer does not wait for them.
+    from grader.diagnose.errors import explain_error, explain_structure
+    from grader.diagnose.wrong_values import explain_values
+
+    # Wrong values overflow, and a syntax tree may be too deep to rewrite.
+    with np.errstate(all="ignore"), suppress(RecursionError):
+        if failure.outcome.raised:
+            return [explain_error(diagnosis, failure.outcome.raised)]
+        return explain_values(diagnosis) if failure.values else [explain_structure(diagnosis)]
+    return [Finding(f"`{name}` is not right, and is too deeply nested to say why.")]
+
+
+def _on_clash(program: Program, clash: Clash) -> Finding:
+    """Either function may be the one to change, so no line is blamed."""
+    raised, helpers = clash.failure.outcome.raised, listed([f"`{helper}`" for helper in clash.helpers])
+    effect = f"raises {raised.kind}" if raised else "gives a wrong result"
+    if raised and raised.frames and (cell := program.cell_named(raised.frames[-1][0])):
+        effect += f" at {place_words(cell.number, raised.frames[-1][1]).lower()}"
+    message = f"Your `{clash.caller}` works with the reference's {helpers}, but with your own it {effect}."
+    advice = "Check that what the one returns has the parts, the order and the types that the other needs."
+    return Finding(f"{message} {advice}", "two functions do not work together")
+
+
+def _on_loops(verdict: FunctionVerdict) -> list[Finding]:
+    message = "This loop runs once for each example. One NumPy operation on the whole array is far faster."
+    is_advice = not verdict.exercise.vectorised
+    return [finding_at(*verdict.loop, message, "a loop over the examples", is_advice)] if verdict.loop else []

@@ -1,0 +1,20 @@
+"""How each kind of exercise is marked."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from grader.judge.exercise import Exercise, Verdict
+from grader.judge.kinds.function import marking as function
+from grader.judge.kinds.function.exercise import FunctionExercise
+from grader.judge.work import Work
+
+# Given an exercise and the verdicts so far, gives its verdict and any earlier ones that it changes.
+Mark = Callable[[Work, Any, Mapping[str, Verdict]], Mapping[str, Verdict]]
+
+
+class Marker(NamedTuple):
+    public: Mark
+    hidden: Mark  # The verdicts include its own public one. It gives none if that stands.
+
+
+MARKERS: dict[type[Exercise], Marker] = {FunctionExercise: Marker(function.mark_public, function.mark_hidden)}

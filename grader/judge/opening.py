@@ -1,0 +1,25 @@
+"""The first message to a sandbox: a program's compiled statements, and the packages to load for it."""
+
+import ast
+import marshal
+
+from grader.extract.program import Program
+from grader.extract.script import Import
+from grader.model.limits import Limits
+from grader.sandbox.child.notebook_shims import DISPLAY_PACKAGES
+from grader.sandbox.messages import Open, Step
+
+# Importing these runs a program, or would load the grader's own solutions.
+_NEVER_PRELOADED = {"grader", "__main__", "antigravity", "idlelib", "test"}
+
+
+def opening(program: Program, limits: Limits) -> Open:
+    steps = [Step(part.module, marshal.dumps(part.code), program.names_defined_by(part)) for part in program.parts]
+    imports = [name for name in sorted(program.imports) if _NEVER_PRELOADED.isdisjoint(name.split("."))]
+    displays = sorted(DISPLAY_PACKAGES & {name.partition(".")[0] for name in imports})
+    return Open(steps, imports, limits, [package for package in displays if not _has_fallback(program, package)])
+
+
+def _has_fallback(program: Program, package: str) -> bool:
+    tries = (node for part in program.parts for node in part.statement.nodes if isinstance(node, ast.Try))
+    return any(isinstance(line, Import) and package in ast.unparse(line) for node in tries for line in node.body)

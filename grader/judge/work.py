@@ -1,0 +1,33 @@
+"""One student's work on one assignment, ready to be run in its sandbox."""
+
+from grader.extract.program import Program
+from grader.judge.exercise import Exercise
+from grader.judge.reference_runner import ReferenceRunner
+from grader.judge.rubric import Rubric
+from grader.model.limits import Limits
+from grader.sandbox.messages import Outcome, Run
+from grader.sandbox.session import Lender, Session, Stopped
+
+
+class Work:
+    def __init__(self, rubric: Rubric, program: Program, session: Session, reference: ReferenceRunner) -> None:
+        self.rubric, self.program, self.session, self.reference = rubric, program, session, reference
+        self.stops: list[Stopped] = []  # Every run that was cut short.
+
+    def run(self, run: Run, lender: Lender | None = None, limits: Limits | None = None) -> list[Outcome]:
+        try:
+            return self.session.run(run, lender, limits).outcomes
+        except Stopped as stop:
+            self.stops.append(stop)
+            raise
+
+    def called_by(self, exercise: Exercise) -> list[Exercise]:
+        """The other exercises that the student's code for this one uses, directly or not."""
+        needed, definitions = self.program.needed(exercise.definitions), self.program.definitions
+        others = (other for other in self.rubric.exercises.values() if other is not exercise)
+        return [other for other in others if any(definitions[name] in needed for name in other.definitions)]
+
+    def own_helpers_of(self, exercise: Exercise) -> list[Exercise]:
+        """Those that only the student calls. Not one that the reference builds on this exercise."""
+        known, helpers_of = self.rubric.helpers_of(exercise), self.rubric.helpers_of
+        return [e for e in self.called_by(exercise) if e.name not in known and exercise.name not in helpers_of(e)]

@@ -1,0 +1,55 @@
+"""What a student's page shows beside the marks: their code, their values and pictures."""
+
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from grader.model.figures import Picture, Table
+from grader.model.marks import Marks
+
+
+class Listing(Struct, frozen=True):
+    """The student's code for one exercise."""
+
+    file: str
+    cell: int | None
+    first_line: int
+    lines: list[str]
+
+
+class Grid(Struct, frozen=True):
+    """A value, cut down to what fits on a page."""
+
+    name: str
+    description: str  # "shape (3, 1)", "a number", "None"
+    rows: list[list[str]] = []
+    differs: list[tuple[int, int]] = []  # Row and column of each entry that is not as expected.
+    cropped: bool = False
+
+
+class Comparison(Struct, frozen=True):
+    expected: Grid
+    actual: Grid
+    agrees: bool
+
+
+class Evidence(Struct, frozen=True):
+    """What happened on one public case: the first that failed, or else the first."""
+
+    listings: list[Listing] = []
+    inputs: list[Grid] = []
+    comparisons: list[Comparison] = []
+    printed: str = ""
+    error: str = ""
+    pictures: list[Picture] = []
+
+
+class Feedback(Struct, frozen=True):
+    evidence: dict[str, Evidence] = {}  # By exercise.
+    full_run: list[Picture | Table] = []
+    migrated_html: str = ""  # In place of those, from a reports folder that kept only the page.
+
+
+class Graded(NamedTuple):
+    marks: Marks
+    feedback: Feedback = Feedback()

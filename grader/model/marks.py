@@ -1,0 +1,86 @@
+"""What grading gives one submission: a status, points and findings for each exercise."""
+
+from enum import StrEnum
+from typing import Literal
+
+from msgspec import Struct
+
+Status = Literal["graded", "held", "unreadable", "unrecognised", "missing", "error"]
+ExerciseStatus = Literal[
+    "passed",
+    "failed",
+    "missing",
+    "not_attempted",
+    "syntax_error",
+    "raised",
+    "out_of_time",
+    "out_of_memory",
+    "crashed",
+    "held",
+]
+
+
+class FindingKind(StrEnum):
+    """The kinds of finding that other code acts on. Any other kind only groups students who made one mistake."""
+
+    HIDDEN_ONLY = "fails only on hidden cases"
+    REACHES_OUTSIDE = "reaches outside"
+    IMPORT_FAILS = "an import fails"
+    MISSPELT_FUNCTION = "the function's name is misspelt"
+    WAITING = "a helper is wrong"  # These two arise only in a kit, which cannot run the reference.
+    UNDECIDED = "needs the reference"
+
+
+class Finding(Struct, frozen=True):
+    """One mistake, or one piece of advice, in words for the student."""
+
+    message: str
+    kind: str = ""  # The same for all students who made this mistake. Empty if it has no name.
+    file: str | None = None
+    cell: int | None = None
+    line: int | None = None
+    code: str | None = None
+    advice: bool = False  # Costs no points.
+
+    @property
+    def place(self) -> str:
+        return "" if self.line is None else place_words(self.cell, self.line)
+
+
+def place_words(cell: int | None, line: int) -> str:
+    return f"Line {line}" if cell is None else f"Cell {cell}, line {line}"
+
+
+class Check(Struct, frozen=True):
+    name: str
+    status: Literal["passed", "failed", "skipped"]
+    score: float
+    max_score: float
+
+
+class ExerciseResult(Struct, frozen=True):
+    name: str
+    status: ExerciseStatus
+    score: float
+    max_score: float
+    checks: list[Check] = []
+    findings: list[Finding] = []
+    lent: list[str] = []  # Wrong or missing helpers that were replaced by right ones.
+    fingerprint: str = ""  # Equal for students whose wrong outputs are equal.
+
+
+class Marks(Struct, frozen=True, kw_only=True):
+    """One submission's, for one assignment. They depend on the files alone, so they can be cached."""
+
+    assignment: str | None = None
+    title: str = ""  # The assignment's.
+    source: str = ""
+    status: Status
+    message: str | None = None
+    score: float | None = None  # None unless it is graded.
+    automatic_score: float | None = None  # The sum of the exercises, even if one is held.
+    max_score: float | None = None
+    exercises: list[ExerciseResult] = []
+    other_files: list[str] = []  # Handed in too, and not graded.
+    sandbox: str | None = None
+    ran_out_of_time: bool = False  # In any case, hidden ones too. It is never shown to the student.
