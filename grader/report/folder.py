@@ -71,11 +71,16 @@ class ReportsFolder(Struct, frozen=True):
             content = path.read_bytes()
             if (found := msgspec.json.decode(content, type=_Format).format) > FORMAT:
                 raise UserError(f"{path} has format {found}, from a newer grader. Upgrade, or use another folder.")
-            return msgspec.json.decode(content, type=Gradebook)
+            stored = msgspec.json.decode(content, type=Gradebook)
         except FileNotFoundError:
             return Gradebook(FORMAT, [])
         except msgspec.DecodeError as error:
             raise UserError(f"{path} cannot be read ({error}). Move it away, or use another folder.") from None
+        # Format 1 lets a mark that nothing has adjusted stand without its automatic score.
+        bare = {n: e for n, e in enumerate(stored.submissions) if e.status == "graded" and e.automatic_score is None}
+        for number, entry in bare.items():
+            stored.submissions[number] = replace(entry, automatic_score=entry.score)
+        return stored
 
     def origin_of(self, path: Path) -> str:
         """Relative, so that it still holds when the course is moved with its submissions and reports."""

@@ -6,11 +6,12 @@ import pytest
 
 from grader.batch import cache as caching
 from grader.batch.cache import Cache
-from grader.model.entries import Entry
+from grader.model.feedback import Graded
+from grader.model.marks import Marks
 from tests.support.making import ROOT, grader_command, results_in, solution, write_files
 from tests.support.mistakes import SIGMOID
 
-GRADED = [Entry(status="graded", score=1.0)]
+GRADED = [Graded(Marks(status="graded", score=1.0))]
 
 
 @pytest.fixture
@@ -30,7 +31,9 @@ def test_a_regrade_uses_the_cache_unless_told_not_to(course, tmp_path):
     write_files(tmp_path, {"class/a.py": solution(2)})
     assert score() == 100
     (entry,) = tmp_path.glob("cache/grader/*/*")
-    Cache(entry.parent).put(entry.name, [Entry(status="graded", assignment="week2", score=1.0, max_score=100.0)])
+    Cache(entry.parent).put(
+        entry.name, [Graded(Marks(status="graded", assignment="week2", automatic_score=1.0, max_score=100.0))]
+    )
     assert [score(), score("--no-cache")] == [1, 100]
     entry.write_bytes(b"cut off")
     assert score() == 100
@@ -67,7 +70,9 @@ def test_so_does_a_change_of_options_packages_or_the_grader(course, tmp_path, mo
     assert len({*folders, Cache.open(course, "seccomp").folder}) == 4
 
 
-@pytest.mark.parametrize("result", [Entry(status="graded", ran_out_of_time=True), Entry(status="error")])
+@pytest.mark.parametrize(
+    "result", [Graded(Marks(status="graded", ran_out_of_time=True)), Graded(Marks(status="error"))]
+)
 def test_it_keeps_no_time_out_and_no_fault(course, result):
     cache = Cache.open(course, ())
     cache.put("key", [*GRADED, result])

@@ -87,5 +87,5 @@ def test_a_worker_gets_a_sandbox_even_if_the_first_server_has_died(rubrics, tmp_
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="there is only one core")
 def test_a_check_gives_its_caller_all_its_cores_back(tmp_path):
     before = os.sched_getaffinity(0)
-    (result,) = grade_path(write_files(tmp_path, {"a.py": solution(2)}) / "a.py", "week2", None)
+    ((result, _),) = grade_path(write_files(tmp_path, {"a.py": solution(2)}) / "a.py", "week2", None)
     assert (result.score, os.sched_getaffinity(0)) == (100, before)

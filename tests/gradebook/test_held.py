@@ -11,9 +11,10 @@ from msgspec.structs import replace
 
 from grader.grading.grader import Grader
 from grader.interfaces.cli.main import cli
-from grader.interfaces.pytest_session import run_tests
+from grader.interfaces.pytest_plugin import run_tests
 from grader.model.entries import LmsStatus
 from grader.model.errors import UserError
+from grader.model.feedback import Graded
 from grader.model.marks import ExerciseResult, Finding
 from grader.report import actions, notebook, pages
 from tests.support.downloads import (
@@ -55,7 +56,9 @@ def grader_with(tmp_path, monkeypatch):
 
     def call(change, *arguments):
         def grade(self, files):
-            return [change(result) if result.source.endswith("sa.py") else result for result in real(self, files)]
+            return [
+                Graded(change(m) if m.source.endswith("sa.py") else m, feedback) for m, feedback in real(self, files)
+            ]
 
         monkeypatch.setattr(Grader, "grade", grade)
         arguments = arguments or ("run", "class", "--no-cache", "--jobs", "1")
@@ -130,7 +133,7 @@ def test_accept_is_for_the_files_that_were_seen(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("again", "edition", "score"),
+    ("again", "version", "score"),
     [
         (HELD, "one", 88),
         (marked("sa", None), "two", 88),
@@ -167,7 +170,7 @@ def test_a_worker_that_is_killed_once_costs_nothing(tmp_path, grader_with):
     assert ((tmp_path / "killed").exists(), entries(tmp_path)["sa", "week2"]["score"]) == (True, 88)
 
 
-@pytest.mark.parametrize(("module", "name"), [(pages, "feedback"), (notebook, "notebook_page")])
+@pytest.mark.parametrize(("module", "name"), [(pages, "student_body"), (notebook, "notebook_page")])
 def test_a_page_that_fails_changes_no_mark(tmp_path, grader_with, monkeypatch, module, name):
     monkeypatch.setattr(module, name, raising(ValueError("odd")))
     assert grader_with(lambda result: result, "run", "class", "--with-notebook").exit_code == 0

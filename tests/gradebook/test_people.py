@@ -153,7 +153,7 @@ def test_a_canvas_student_whose_name_has_changed_has_one_result(tmp_path):
         ("friday/smith.py", "b", {}, False),
         ("friday/smith.py", "b", {"roster": "Name\nSmith\n"}, False),
         ("friday/smith.py", "b", {"roster": "Login\nsmith\n"}, True),
-        ("friday/smith.py", "b", {"replace_namesakes": True}, True),
+        ("friday/smith.py", "b", {"replace_same_names": True}, True),
     ],
 )
 def test_a_result_is_replaced_only_by_the_same_persons_work(tmp_path, origin, digest, options, is_replaced):

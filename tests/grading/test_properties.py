@@ -58,7 +58,7 @@ def assert_a_result(results):
     assert results
     for result in results:
         assert (result.score is None) == (result.status != "graded") == bool(result.message)
-        msgspec.json.encode(result)
+        msgspec.json.encode(result.graded)
 
 
 @examples(100)

@@ -4,9 +4,11 @@ import json
 import shutil
 import sys
 import zipfile
+from importlib.metadata import requires
 
 import pytest
 
+from grader import DISTRIBUTION
 from tests.support.making import grader_command, solution, write_files
 from tests.support.publishing import bare_environment, run_in
 
@@ -24,8 +26,8 @@ def container(tmp_path_factory):
     write_files(root, {"bin/apt-get": "#!/bin/sh\n", "bin/python3.11": f'#!/bin/sh\nexec "{sys.executable}" "$@"\n'})
     for program in root.glob("bin/*"):
         program.chmod(0o755)
-    # With the packages in place already, pip has only to agree that they are what the zip asks for.
-    bare_environment(root / "source/venv", (root / "source/requirements.txt").read_text())
+    # With its dependencies in place already, pip has only to install the zip's own wheel.
+    bare_environment(root / "source/venv", "\n".join(line for line in requires(DISTRIBUTION) if "extra ==" not in line))
     setup = run_in(root, "source/setup.sh", root, AUTOGRADER=str(root))
     assert setup.returncode == 0, setup.stderr
     return root

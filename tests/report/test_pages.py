@@ -4,10 +4,9 @@ import json
 import shutil
 
 import pytest
-from msgspec.structs import replace
 from playwright.sync_api import expect, sync_playwright
 
-from grader.model.entries import FORMAT, Gradebook
+from grader.model.entries import FORMAT, Entry, Gradebook
 from grader.report.pages import class_page
 from tests.support.downloads import RIGHT, WRONG, entries, run_in
 from tests.support.making import cells_of, markdown, notebook, solution, write_files
@@ -90,7 +89,7 @@ def test_a_notebook_is_shown_and_nothing_in_it_runs(graded, visit):
 
 def test_a_large_class_is_shown_in_part_and_searched_in_full(tmp_path, visit, grade):
     result = grade(WRONG)
-    results = [replace(result, student=f"s{number}", page="page.html") for number in range(5000)]
+    results = [Entry.of(result.graded.marks, student=f"s{number}", page="page.html") for number in range(5000)]
     page = visit(write_files(tmp_path, {"index.html": class_page(Gradebook(FORMAT, results))}) / "index.html")
     assert len(shown(page)) == 200
     page.locator("#search").fill("s4999")
