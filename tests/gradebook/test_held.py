@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from grader.grading.grader import Grader
 from grader.interfaces.cli.main import cli
 from grader.interfaces.pytest_plugin import run_tests
-from grader.model.entries import LmsStatus
+from grader.model.entries import Entry, LmsStatus
 from grader.model.errors import UserError
 from grader.model.feedback import Graded
 from grader.model.marks import ExerciseResult, Finding
@@ -100,9 +100,9 @@ def test_a_held_mark_is_not_a_pass(grader_with, grade):
     assert (done.exit_code, "?/10" in done.output, "78 of 100" in done.output) == (0, True, True)
     for command in ("check", "run"):
         assert "held" in str(grader_with(with_sigmoid_held, command, "class/sa.py", "--fail-under", "1").exception)
-    right_but_held = with_sigmoid_held(grade(RIGHT))
-    assert [run_tests([right_but_held], options) for options in ([], ["-k", "sigmoid"])] == [1, 1]
-    assert "Every exercise is right" not in pages.page_for(right_but_held)
+    right_but_held = with_sigmoid_held(grade(RIGHT).marks)
+    assert [run_tests([Entry.of(right_but_held)], options) for options in ([], ["-k", "sigmoid"])] == [1, 1]
+    assert "Every exercise is right" not in pages.page_for(Graded(right_but_held))
 
 
 def test_a_held_mark_is_not_exported(tmp_path):
