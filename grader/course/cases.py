@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from grader.course.assignment import DeclaredExercise
 from grader.course.draw import Draw, Redraw
-from grader.course.expected import check_is_value, expecting, in_layout, paths_named
+from grader.course.expected import check_is_value, expecting, in_layout, on_their_own_scale, paths_named
 from grader.judge.kinds.function.exercise import Case, Cases
 from grader.judge.kinds.function.gradient import differentiated, numerical_gradient
 from grader.judge.reference import call_seeded
@@ -26,14 +26,14 @@ from grader.sandbox.messages import StudentArgument
 from grader.values import wire
 from grader.values.compare import close
 from grader.values.kind import TOLERANCE
-from grader.values.paths import at
+from grader.values.paths import at, walk
 
 MAX_DRAWS = 2000
 LARGER_BY = 4
 
 
 class CaseGenerator(Struct, frozen=True):
-    """Deals the cases of one exercise."""
+    """Generates the cases of one exercise."""
 
     declared: DeclaredExercise
     signature: Signature
@@ -51,7 +51,9 @@ class CaseGenerator(Struct, frozen=True):
             larger_input = self.declared.arguments(Draw(seed, 0, self.functions, LARGER_BY)) if first.examples else None
         if self.declared.vectorised and larger_input is None:
             raise ValueError("a vectorised exercise must take its number of examples from draw.examples()")
-        cases = [case for _, case in drawn]
+        cases = on_their_own_scale([case for _, case in drawn])
+        if all(case.expected is None for case in cases):
+            raise TypeError(f"the reference's {self.signature.name} returns nothing")
         return Cases(cases[:count], cases[count:], larger_input, self._is_random(first))
 
     def result(self, function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
@@ -77,9 +79,10 @@ class CaseGenerator(Struct, frozen=True):
         self._check_arguments(arguments)
         function = self.functions[self.signature.name]
         result = self._called(function, arguments)
-        if result is None:
-            raise TypeError(f"the reference's {self.signature.name} returns nothing")
-        moved = self._called(function, _rounded(arguments, draw.rng))
+        try:
+            moved = self._called(function, _rounded(arguments, [path[-1] for path, _ in walk(result) if path]))
+        except Exception:  # The reference insists on exact arguments, such as probabilities that add up to 1.
+            moved = result
         case = expecting(arguments, result, moved, self.result_names, self.declared.ungraded)
         if missing := [
             name for name in self.declared.ungraded if not paths_named(case.expected, self.result_names, [name])
@@ -92,7 +95,7 @@ class CaseGenerator(Struct, frozen=True):
         return replace(case, other_layouts=tuple(layouts))
 
     def _check_arguments(self, arguments: object) -> None:
-        """An argument that the reference does not take is a spare, unless it looks like one that is missing."""
+        """An argument that the reference does not take is an extra one, unless it looks like one that is missing."""
         name, parameters = self.signature.name, self.signature.parameters
         if not isinstance(arguments, dict):
             raise TypeError(f"{name} must return a dictionary of arguments")
@@ -143,12 +146,18 @@ class CaseGenerator(Struct, frozen=True):
         return not close(self.result(after_other_draws, case.arguments), case.expected)
 
 
-def _rounded(value: Any, rng: np.random.Generator) -> Any:
-    """`value` with an error of one part in a million in each float that is not a whole number."""
+def _rounded(value: Any, keys: list[Any]) -> Any:
+    """`value` with an error of about one part in a million in each float, as a coarse rounding would give it.
+
+    Equal floats stay equal. Whole numbers stay exact, and so do the `keys` of the result.
+    """
     if isinstance(value, dict):
-        return {key: _rounded(part, rng) for key, part in value.items()}
+        return {key: _rounded(part, keys) for key, part in value.items()}
     if isinstance(value, list | tuple):
-        return type(value)(_rounded(part, rng) for part in value)
-    if np.asarray(value).dtype.kind in "fc" and np.any(np.real(value) % 1):
-        return value * (1 + 1e-6 * rng.standard_normal(np.shape(value) or None))
-    return value
+        return type(value)(_rounded(part, keys) for part in value)
+    if np.asarray(value).dtype.kind not in "fc" or not np.any(np.real(value) % 1):
+        return value
+    mantissa, _ = np.frexp(np.abs(value))
+    is_key = np.isin(value, [key for key in keys if isinstance(key, float)])
+    factor = 1 + 1.5e-6 * np.sin(1e9 * mantissa) * ~is_key
+    return value * (factor if factor.ndim else float(factor))

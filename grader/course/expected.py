@@ -1,5 +1,6 @@
 """From the reference's result to what a case expects: its graded parts, their margins, and its other layouts."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -13,12 +14,16 @@ from grader.model.text import RESULT
 from grader.values import wire
 from grader.values.compare import close
 from grader.values.kind import TOLERANCE, Opaque
+from grader.values.numeric import ZERO_MARGIN, NumberKind
 from grader.values.paths import Path, label, leaves_of, replaced, walk
 from grader.values.sharing import shared_parts
 from grader.values.table import FOREIGN, describe, kind_of
 
 # Arguments are rounded by one part in a million, which is over ten times what float32 does.
 MARGIN = 10
+TINY = 1e-9  # A smaller result is either a true value, or a zero with a rounding error, as a residual is.
+ROUNDING_ERROR = 1e-7  # Allowed in such a zero.
+_UNSTABLE = "the reference's result is not finite, or changes when its arguments are rounded"
 
 
 def expecting(
@@ -32,14 +37,46 @@ def expecting(
         raise ValueError("the whole result is ungraded, so there is nothing to check")
     check_is_value("the reference's result", result, left_out)
     values, problems = read_result(case, wire.copied(moved))
-    margins = {}
-    for leaf in case.leaves:
-        whole = np.array(leaf.value) if isinstance(leaf.value, list) else leaf.value
-        if problems or not close(values[leaf.name], whole, TOLERANCE / 4):
-            raise Redraw("the reference's result is not finite, or changes when its arguments are rounded")
-        if isinstance(leaf.value, list) and whole.dtype.kind in "fc":
-            margins[leaf.name] = MARGIN * abs(values[leaf.name] - whole)
-    return replace(case, margins=margins)
+    if problems:
+        raise Redraw(_UNSTABLE)
+    margins = {leaf.name: _margin(leaf.value, values[leaf.name]) for leaf in case.leaves}
+    return replace(case, margins={name: margin for name, margin in margins.items() if np.any(margin)})
+
+
+def _margin(value: Any, moved: Any) -> Any:
+    """The error that rounding may cause in a leaf, where the tolerance does not cover it."""
+    whole = np.array(value) if isinstance(value, list) else value
+    size = _size(value)
+    if size is not None and size < TINY:
+        change = np.linalg.norm(np.ravel(moved - whole))
+        # If rounding the arguments changed nothing, only its size can tell that it is a rounding error.
+        if (size / 100 < change < TOLERANCE) if change else (1e-17 < size < 1e-12):
+            return max(ROUNDING_ERROR, MARGIN * change)
+    if not close(moved, whole, TOLERANCE / 4):
+        raise Redraw(_UNSTABLE)
+    is_list_of_floats = isinstance(value, list) and size is not None
+    return np.maximum(MARGIN * abs(moved - whole), ZERO_MARGIN) if is_list_of_floats else 0.0
+
+
+def on_their_own_scale(cases: Sequence[Case]) -> list[Case]:
+    """A result that is tiny in every case, such as an energy in joules, must not pass for a zero."""
+    largest: dict[str, float] = defaultdict(float)
+    for case in cases:
+        for leaf in case.leaves:
+            size, margin = _size(leaf.value), np.max(case.margins.get(leaf.name, 0.0))
+            largest[leaf.name] = max(largest[leaf.name], 1.0 if size is None or margin >= ROUNDING_ERROR else size)
+    tiny = {name: ZERO_MARGIN * size for name, size in largest.items() if 0 < size < TINY}
+
+    def rescaled(case: Case) -> Case:
+        return replace(case, margins=case.margins | tiny, other_layouts=tuple(map(rescaled, case.other_layouts)))
+
+    return [*map(rescaled, cases)]
+
+
+def _size(value: Any) -> float | None:
+    """The largest magnitude in a leaf, or None unless it holds real or complex numbers."""
+    is_floats = isinstance(kind_of(value), NumberKind) and np.asarray(value).dtype.kind in "fc"
+    return float(np.max(np.abs(value), initial=0.0)) if is_floats else None
 
 
 def in_layout(case: Case, number: int, layout: Layout, result: Any, moved: Any, ungraded: Collection[str]) -> Case:

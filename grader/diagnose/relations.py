@@ -105,6 +105,8 @@ def _by_value(pairs: list[Pair]) -> Relation | None:
         return Relation("is zero", "is all zeros" if pairs[0].actual.ndim else "is zero")
     if always(lambda _, expected: not np.any(expected)):
         return Relation("is not zero", "should be all zeros" if pairs[0].actual.ndim else "should be zero")
+    if always(lambda _, expected: close(0 * expected, expected)):
+        return None  # So near zero that every relation would seem to hold.
     if always(lambda actual, expected: close(-actual, expected)):
         return Relation("has the opposite sign", "has the right size but the opposite sign", "Check each minus sign.")
     if always(lambda actual, expected: close(1 - actual, expected)):
@@ -147,6 +149,8 @@ def _as_update(name: str, pairs: list[Pair]) -> Relation | None:
 def _factor(pairs: list[Pair]) -> Relation | None:
     ratios = [float(np.vdot(p.actual, p.expected) / (np.vdot(p.expected, p.expected) or math.inf)) for p in pairs]
     if not all(ratio and close(pair.actual / ratio, pair.expected) for pair, ratio in zip(pairs, ratios, strict=True)):
+        return None
+    if abs(ratios[0] - 1) < 1e-3:
         return None
     sign = ", and has the opposite sign" if ratios[0] < 0 else ""
     quantities = [_quantities(pair.case) for pair in pairs]

@@ -28,6 +28,7 @@ class Work:
         return [other for other in others if any(definitions[name] in needed for name in other.definitions)]
 
     def own_helpers_of(self, exercise: Exercise) -> list[Exercise]:
-        """Those that only the student calls. Not one that the reference builds on this exercise."""
-        known, helpers_of = self.rubric.helpers_of(exercise), self.rubric.helpers_of
-        return [e for e in self.called_by(exercise) if e.name not in known and exercise.name not in helpers_of(e)]
+        """The exercises that only the student calls, except any that either version builds on this one."""
+        helpers_of = self.rubric.helpers_of
+        called = (other for other in self.called_by(exercise) if other.name not in helpers_of(exercise))
+        return [e for e in called if exercise.name not in helpers_of(e) and exercise not in self.called_by(e)]

@@ -37,6 +37,8 @@ class ForeignKind(Kind):
 
     def unpack(self, tag: int, fields: list[Any], unpack: Unpack) -> Any:
         entries, labels = map(unpack, fields)
+        if isinstance(entries, list) and isinstance(labels, tuple) and {*map(type, labels)} == {str}:
+            return dict(zip(labels, entries, strict=True))  # Values of mixed types, which no array holds.
         if not (isinstance(entries, np.ndarray) and isinstance(labels, tuple) and entries.shape == (len(labels),)):
             return entries
         series = entries.view(Labelled)

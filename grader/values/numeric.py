@@ -20,7 +20,7 @@ from grader.values.kind import (
 )
 
 _DTYPES = {np.dtype(code).str: np.dtype(code) for code in "?bhiqBHIQefdFD"}
-_SMALLEST_SCALE = 1e-9  # Stands in for the size of an expected zero.
+ZERO_MARGIN = 1e-13  # The error that is allowed in an expected zero, unless a case gives its own margin.
 _WHOLE = 0.01  # How near to an expected integer a float must be.
 _MAX_INTEGER_BITS = 10_000
 
@@ -106,7 +106,7 @@ class NumberKind(Kind):
             error = actual - wanted
             if wanted.dtype.kind in "biu" and tolerance <= TOLERANCE and not np.all(abs(error) <= _WHOLE):
                 return False
-            return _norm(error) / max(_norm(wanted), _SMALLEST_SCALE) <= tolerance
+            return bool(_norm(error) <= max(tolerance * _norm(wanted), margin or ZERO_MARGIN))
 
     def differences(self, actual: Any, expected: Any, margin: Any) -> list[tuple[int, int]]:
         wrong = _cropped(~self._entries_agree(actual, expected, TOLERANCE, margin))
@@ -133,7 +133,9 @@ class NumberListKind(NumberKind):
         return f"a list of {len(value)} value{'s' * (len(value) != 1)}"
 
     def read(self, actual: Any, expected: Any) -> np.ndarray:
-        if isinstance(actual, list | tuple) or (isinstance(actual, np.ndarray) and actual.ndim > 1):
+        """Each entry may be an array of one element. A column is not a list of integers, which are used as indices."""
+        is_column = isinstance(actual, np.ndarray) and actual.ndim > 1 and np.asarray(expected).dtype.kind in "fc"
+        if isinstance(actual, list | tuple) or is_column:
             entries = [_as_array(entry) for entry in actual[:100_000]]
             if len(entries) == len(actual) and all(entry.size == 1 for entry in entries):
                 actual = [entry.item() for entry in entries]
@@ -147,7 +149,7 @@ class NumberListKind(NumberKind):
         largest = sizes.max(initial=0.0)
         # An entry that is zero but for rounding has no scale of its own.
         scales = np.where(sizes < 1e-12 * min(largest, 1e3), 0.01 * min(largest, 1.0), sizes)
-        allowed = np.maximum(tolerance * np.maximum(scales, _SMALLEST_SCALE), margin)
+        allowed = np.maximum(tolerance * scales, margin if np.any(margin) else ZERO_MARGIN)
         is_whole = [tolerance <= TOLERANCE and isinstance(entry, numbers.Integral) for entry in expected]
         return np.where(is_whole, np.minimum(allowed, _WHOLE), allowed)
 

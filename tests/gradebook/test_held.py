@@ -30,7 +30,7 @@ from tests.support.downloads import (
     scores,
     settled,
 )
-from tests.support.making import cells_of, markdown, solution, write_files
+from tests.support.making import Seen, cells_of, markdown, page_for, solution, write_files
 from tests.support.making import notebook as notebook_of
 
 CAUSE = "It imports numexpr, which is not installed. Install it."
@@ -100,9 +100,9 @@ def test_a_held_mark_is_not_a_pass(grader_with, grade):
     assert (done.exit_code, "?/10" in done.output, "78 of 100" in done.output) == (0, True, True)
     for command in ("check", "run"):
         assert "held" in str(grader_with(with_sigmoid_held, command, "class/sa.py", "--fail-under", "1").exception)
-    right_but_held = with_sigmoid_held(grade(RIGHT).marks)
+    right_but_held = with_sigmoid_held(grade(RIGHT).graded.marks)
     assert [run_tests([Entry.of(right_but_held)], options) for options in ([], ["-k", "sigmoid"])] == [1, 1]
-    assert "Every exercise is right" not in pages.page_for(Graded(right_but_held))
+    assert "Every exercise is right" not in page_for(Seen(Graded(right_but_held)))
 
 
 def test_a_held_mark_is_not_exported(tmp_path):

@@ -122,7 +122,8 @@ BY_VARIANCE = ("np.sqrt(np.mean((x - x.mean()) ** 2))", "np.sqrt(variance(x))")
         ([BY_VARIANCE, (VARIANCE, "pass")], {"variance", "spread"}),
         ([("np.var(x)", "variance(x)"), (VARIANCE, "return x[0]")], {"variance", "fast_variance"}),
         ([(BY_VARIANCE[0], "2 * summary(x / 2)[1]"), ("x.mean(), spread(x)", "x[0], x[1]")], {"spread", "summary"}),
-        ([BY_VARIANCE, (VARIANCE, "return spread(x) ** 2")], {"variance"}),
+        ([("np.var(x)", "variance(x[::-1])"), (VARIANCE, "return x[0]")], {"variance", "fast_variance"}),
+        ([BY_VARIANCE, (VARIANCE, "return spread(x) ** 2")], {"variance", "spread"}),
     ],
 )
 def test_an_exercise_that_only_the_student_calls(make_lab, edits, wrong):
@@ -131,6 +132,13 @@ def test_an_exercise_that_only_the_student_calls(make_lab, edits, wrong):
         work = work.replace(old, new)
     cases = dict.fromkeys(["spread", "variance", "fast_variance", "summary"], "{'x': draw.normal(6)}")
     assert lost(make_lab(SPREAD, "lab.limits = Limits(cpu_seconds=0.5)", **cases)(work)) == wrong
+
+
+def test_a_wrong_helper_may_give_its_caller_the_last_step(make_lab):
+    cases = dict.fromkeys(["mean", "var"], "{'x': draw.normal(6)}")
+    grade = make_lab("def mean(x):\n    return x.mean()\ndef var(x):\n    return x.var()", **cases)
+    work = "def mean(x):\n    return x.sum() / 5\ndef var(x):\n    return mean((x - mean(x)) ** 2)"
+    assert lost(grade(work)) == {"mean"}
 
 
 def test_a_wrong_private_helper_is_reported_as_one_mistake(make_lab):

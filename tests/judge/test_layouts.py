@@ -113,3 +113,13 @@ def test_a_kit_accepts_the_same(grade, shared_server, tmp_path):
 
 def test_it_validates(grade):
     assert not [fault for stage in Validation(grade.course, "lab", 0, 1).stages() for fault in stage.faults]
+
+
+@pytest.mark.parametrize(
+    ("read", "status"),
+    [("x, w = cache['x'], cache['w']", "held"), ("x, w = cache", "passed"), ("x, w = cache\n    x = x @ x", "raised")],
+)
+def test_code_for_a_cache_that_is_never_made_is_held(make_lab, read, status):
+    work = REFERENCE.replace("out = x @ w", "out = w @ x").replace("x, w = cache", read)
+    result = make_lab(REFERENCE, ASSIGNMENT)(work.replace("cache = (x, w)", "cache = {'x': x, 'w': w}"))
+    assert (exercise(result, "affine").status, exercise(result, "affine_back").status) == ("raised", status)

@@ -140,6 +140,79 @@ KINDS = {
         ["[{'mean': 0 * x, 'steps': 0}] * 2", "[{'mean': z[:], 'steps': 0} for z in [0 * x] * 2]"],
     ),
     "separate rows": ("draw.size()", "[[0] * 3 for _ in range(x)]", ["np.zeros((x, 3))"], ["[[0] * 3] * x"]),
+    "windows of a series": (
+        "draw.normal(6)",
+        "np.array([x[i : i + 3] for i in range(4)])",
+        ["[x[i : i + 3] for i in range(4)]", "np.lib.stride_tricks.sliding_window_view(x, 3)"],
+        ["[x[:3] for i in range(4)]"],
+    ),
+    "a history and its last point": (
+        VECTOR,
+        "(steps := [x, x / 2])[-1], steps",
+        ["(steps := np.array([x, x / 2]))[-1], steps"],
+        ["x, [x, x / 2]"],
+    ),
+    "a tiny number": (
+        "draw.uniform(40, low=0.1, high=0.6)",
+        "float(np.prod(x))",
+        ["np.exp(np.log(x).sum())"],
+        ["0.0", "np.prod(x[1:])"],
+    ),
+    "tiny numbers from an integer": (
+        "draw.size()",
+        "[-2.18e-18 / x**2, -2.18e-18]",
+        ["-2.18e-18 * x**-2.0, -2.18e-18"],
+        ["[-2.18e-18 / x, -2.18e-18]"],
+    ),
+    "a number that is tiny in one case": (
+        "draw.in_turn(-40.5, 1) * draw.uniform(low=1, high=1.1)",
+        "1 / (1 + np.exp(-x))",
+        ["(1 + np.tanh(x / 2)) / 2"],
+        ["0.0"],
+    ),
+    "a residual": (
+        "draw.normal(30, 30)",
+        "(y := np.linalg.solve(x, 100 * x[0])), np.linalg.norm(x @ y - 100 * x[0])",
+        ["(y := np.linalg.inv(x) @ x[0] * 100), np.linalg.norm(x @ y - 100 * x[0])"],
+        ["np.linalg.solve(x, 100 * x[0]), 1e-4"],
+    ),
+    "a zero with a rounding error": (
+        "draw.in_turn(np.pi / 2, draw.normal())",
+        "np.cos(x), np.sin(x)",
+        ["np.cos(np.float32(x)), np.sin(x)", "np.sin(np.pi / 2 - x), np.sin(x)"],
+        ["np.sin(x), np.cos(x)"],
+    ),
+    "a position, or None": (
+        "[*(found := draw.normal(4).tolist()), draw.in_turn(found[2], 0.5)]",
+        "x.index(x[-1]) if x[-1] in x[:-1] else None",
+        ["next((i for i, v in enumerate(x[:-1]) if v == x[-1]), None)"],
+        ["x.index(x[-1])", "None"],
+    ),
+    "arguments that must be exact": (
+        "draw.rng.dirichlet([1] * 4)",
+        "{True: -x @ np.log(x)}[abs(x.sum() - 1) < 1e-9]",
+        ["np.sum(x * np.log(1 / x))"],
+        ["-x @ np.log2(x)"],
+    ),
+    "keys that are floats": ("[0.1, draw.uniform()]", "{v: v * v for v in x}", ["{v: v**2 for v in x}"], ["{}"]),
+    "keys that are letters of the input": (
+        "'abc' + ''.join(draw.rng.choice(list('abcdef'), 5))",
+        "{c: x.count(c) for c in x}",
+        ["collections.Counter(x)"],
+        ["{c: x.count(c) for c in [*x, 'z']}"],
+    ),
+    "results of mixed types": (
+        VECTOR,
+        "{'mean': x.mean(), 'kind': 'sample'}",
+        ["pd.Series({'mean': x.mean(), 'kind': 'sample'})"],
+        ["pd.Series({'mean': x.mean(), 'kind': 'whole'})"],
+    ),
+    "a list of indices": (
+        "np.append(draw.normal(5), [1.5, 2.5])",
+        "[i for i in range(7) if x[i] > 0]",
+        ["np.flatnonzero(x > 0)"],
+        ["np.argwhere(x > 0)"],
+    ),
     "parts that the reference shares too": (
         VECTOR,
         "(y := 2 * x), {'y': y}",
@@ -187,6 +260,29 @@ def test_an_integer_is_shown_with_all_its_digits(make_lab):
     result = grade("def f(x):\n    n = x * 12288\n    return n")
     assert "is 86016, but should be 86023" in said(result)
     assert result.evidence[result.exercises[0].name].comparisons[0].expected.rows == [["86023"]]
+
+
+def test_a_check_can_index_with_the_result(make_lab):
+    check = """
+    def sorts(probe):
+        if np.any(np.diff(probe.arguments["x"][probe.result]) < 0):
+            yield "the result", "It does not sort x."
+
+    @lab.exercise(points=10, check=sorts)
+    def f(draw):
+        return {"x": draw.rng.integers(0, 3, 9)}
+    """
+    grade = make_lab(answer("np.argsort(x)"), check)
+    assert [grade(answer(order)).score for order in ("np.argsort(-x)[::-1]", "np.argsort(-x)")] == [10, 3]
+
+
+@pytest.mark.parametrize(
+    ("draw", "reference", "wrong"),
+    [("draw.rng.integers(10**5, 10**6, 7)", "x.sum() // 7", "x.mean()"), ("draw.uniform()", "1e-30 * x", "1e-30 / x")],
+)
+def test_no_relation_is_claimed_between_values_that_are_nearly_equal(make_lab, draw, reference, wrong):
+    result = make_lab(answer(reference), f=f"{{'x': {draw}}}")(answer(wrong))
+    assert (result.score, "times" in said(result), "opposite" in said(result)) == (3, False, False)
 
 
 def test_a_check_may_widen_the_tolerance_of_an_integer():

@@ -4,11 +4,13 @@ import re
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
+import numpy as np
 from msgspec import Struct
 
 from grader.judge.kinds.function.exercise import Case
 from grader.judge.kinds.function.spelling import ALIKE, likeness
 from grader.model.text import counted, listed, quoted
+from grader.values.compare import is_real
 from grader.values.kind import TOLERANCE, WrongKind
 from grader.values.paths import Leaf, Path, key_text, label, walk
 from grader.values.table import MAPPING, SEQUENCE, describe, kind_of
@@ -51,10 +53,11 @@ def sharing_problems(case: Case, shared: Any) -> Iterator[Problem]:
     """Graded parts that share memory where the reference's do not. `shared` comes from the sandbox."""
     if case.shared is None or not isinstance(shared, list):
         return
-    allowed = {path: number for number, group in enumerate(case.shared) for path in group}
+    # Where the reference shares a row of a list, the student may have one array for the whole list.
+    allowed = [{path[:depth] for path in group for depth in range(1, len(path) + 1)} for group in case.shared]
     for group in (group for group in shared if isinstance(group, list)):
         graded = [path for path in group if _is_graded(case, path)]
-        others = (path for path in graded[1:] if allowed.get(path, -1) != allowed.get(graded[0], -2))
+        others = (path for path in graded[1:] if not any({path, graded[0]} <= paths for paths in allowed))
         if (other := next(others, None)) is not None:
             first, second = (label(path, case.result_names) for path in (graded[0], other))
             effect = "share their memory, so changing one would change the other. Make each one separately."
@@ -64,7 +67,9 @@ def sharing_problems(case: Case, shared: Any) -> Iterator[Problem]:
 
 def rebuilt(case: Case, values: dict[str, Any]) -> Any:
     """The result in the reference's structure, for a property check. An ungraded part is None."""
-    by_path = {leaf.path: values[leaf.name] for leaf in case.leaves} | dict.fromkeys(case.ungraded)
+    by_path = {leaf.path: _typed_like(values[leaf.name], leaf.value) for leaf in case.leaves} | dict.fromkeys(
+        case.ungraded
+    )
 
     def build(expected: Any, path: Path) -> Any:
         if path in by_path:
@@ -73,6 +78,15 @@ def rebuilt(case: Case, values: dict[str, Any]) -> Any:
         return parts if isinstance(expected, dict) else tuple(parts.values())
 
     return build(case.expected, ())
+
+
+def _typed_like(value: Any, expected: Any) -> Any:
+    """Numbers are read as floats, but a check may use integers and bools as indices."""
+    if not (is_real(expected) and is_real(value)) or (dtype := np.asarray(expected).dtype).kind == "f":
+        return value
+    with np.errstate(all="ignore"):
+        converted = value.astype(dtype)
+    return converted if np.array_equal(converted, value) else value
 
 
 def _agrees(case: Case, leaf: Leaf, actual: Any, expected: Any) -> bool:
@@ -136,9 +150,12 @@ def _surplus_keys(case: Case, actual: Mapping[Hashable, Any], expected: Mapping[
     if not (extra := [key for key in actual if key not in expected]):
         return []
     parts = [part for _, part in walk([*case.arguments.values()])]
+    passed = " ".join(part for part in parts if isinstance(part, str))
+    if len(expected) > 2 and all(isinstance(key, str) and key in passed + passed.casefold() for key in expected):
+        return extra  # Too many of the keys are in the arguments' text for that to be chance.
     keys = [key for part in parts if isinstance(part, dict) and part.keys() != expected.keys() for key in part]
     members = [member for part in parts if isinstance(part, set | frozenset) for member in part]
-    text = " ".join(part for part in [*parts, *keys, *members] if isinstance(part, str)).casefold()
+    text = " ".join(part for part in [passed, *keys, *members] if isinstance(part, str)).casefold()
 
     def is_data(key: Hashable) -> bool:
         return not isinstance(key, str) or all(word in text for word in re.findall(r"\w+", key[:200].casefold()))

@@ -37,7 +37,7 @@ class Case(Struct, frozen=True, eq=False, dict=True):
     student_arguments: dict[str, StudentArgument] = {}
     examples: int | None = None  # m, where the case has one.
     ungraded: tuple[Path, ...] = ()
-    margins: dict[str, Any] = {}  # For each list of numbers: how far rounding may move each entry.
+    margins: dict[str, Any] = {}  # By leaf name: the error that is allowed whatever the tolerance.
     shared: list[list[Path]] | None = None  # The parts of the result that share memory, where that is known.
     layout: int = 0  # The reference's own, or the number of another.
     other_layouts: tuple["Case", ...] = ()

@@ -4,13 +4,15 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-from grader.judge.kinds.function.exercise import FunctionExercise
-from grader.judge.kinds.function.runner import CaseRunner, Helper, RunStrategy
+import numpy as np
+
+from grader.judge.kinds.function.exercise import Case, FunctionExercise
+from grader.judge.kinds.function.runner import CaseRunner, Helper, LentCalls, RunStrategy, decoded
 from grader.judge.kinds.function.verdict import FunctionVerdict
-from grader.sandbox.messages import Done
+from grader.sandbox.messages import HelperCall
 from grader.sandbox.session import Stopped
 from grader.values import wire
-from grader.values.compare import close
+from grader.values.compare import close, is_real
 from grader.values.paths import walk
 
 
@@ -29,14 +31,24 @@ def helpers_for(
 
 
 def _giving_the_answer(runner: CaseRunner, exercise: FunctionExercise, strategy: RunStrategy) -> Iterator[str]:
-    """The lent helpers that return all that is asked of the caller, as a fast version does for a slow one."""
-    case, lent = exercise.cases.public[0], dict[str, list[Done]]()
+    """The lent helpers that turn the caller's own input into all of its result, as a fast version of it would."""
+    case, lent = exercise.cases.public[0], LentCalls()
     with suppress(Stopped):
         runner.run(exercise, strategy, [runner.call(case, strategy)], lent=lent)
-    for name, answers in lent.items():
+    for name, calls in lent.items():
+        answers = [answer for call, answer in calls if _passes_on_the_input(case, call)]
         parts = [part for answer in answers for _, part in walk(wire.decode(answer.outcomes[0].value))]
         if all(any(close(part, leaf.value) for part in parts) for leaf in case.leaves):
             yield name
+
+
+def _passes_on_the_input(case: Case, call: HelperCall) -> bool:
+    """Whether the helper was given the numbers of the case's largest argument, in any order or shape."""
+    largest = max((leaf.value for leaf in case.inputs if is_real(leaf.value)), key=np.size, default=None)
+    if largest is None:
+        return True
+    given = (part for value in call.arguments.values() for _, part in walk(decoded(value)) if is_real(part))
+    return any(close(np.sort(part, axis=None), np.sort(largest, axis=None)) for part in given)
 
 
 def _helper(runner: CaseRunner, verdict: FunctionVerdict) -> Helper:

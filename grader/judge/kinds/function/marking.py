@@ -27,6 +27,7 @@ _STATUS_OF_STOP: dict[str, ExerciseStatus] = {
     "scratch": "out_of_memory",
 }
 _STATUS_OF_ERROR: dict[str, ExerciseStatus] = {"MemoryError": "out_of_memory", "SystemExit": "crashed"}
+_ERRORS_OF_READING = ("TypeError", "ValueError", "KeyError", "IndexError", "AttributeError")
 _UNDECIDED = "cannot be decided here: it takes a route that only the full grader can follow, and it may well be right"
 
 
@@ -91,6 +92,8 @@ def _public_verdict(
         return holding.held(verdict, hold)
     if any(result.is_undecided for result in verdict.results):
         return holding.held(verdict, Hold(FindingKind.UNDECIDED, _UNDECIDED))
+    if hold := _hold_for_unknown_cache(runner, verdict, verdicts):
+        return holding.held(verdict, hold)
     status = _STATUS_OF_ERROR.get(raised.kind, "raised") if raised else "failed"
     return replace(verdict, status=status, misspelt=_misspelt(runner, verdict, spelling))
 
@@ -121,6 +124,25 @@ def _as_handed_in(runner: CaseRunner, verdict: FunctionVerdict, helpers: Sequenc
         return replace(verdict, clash=Clash(exercise.name, unusable, failed.failure, True))
     replaced = tuple(helper.name for helper in helpers if helper.name in suppliers | verdict.results[0].lent_helpers)
     return replace(failed, clash=Clash(exercise.name, replaced, failed.failure, False))
+
+
+def _hold_for_unknown_cache(
+    runner: CaseRunner, verdict: FunctionVerdict, verdicts: Mapping[str, FunctionVerdict]
+) -> Hold | None:
+    """Code may be right for the student's own cache, though the function that should make it gives no result."""
+    raised = verdict.failure and verdict.failure.outcome.raised
+    if not raised or not raised.frames or raised.kind not in _ERRORS_OF_READING:
+        return None
+    filename, number = raised.frames[0]
+    cell = runner.program.cell_named(filename)
+    line = "".join(cell.lines[number - 1 : number]) if cell else ""
+    for argument, source in verdict.exercise.cases.public[0].student_arguments.items():
+        maker = verdicts.get(source.signature.name)
+        has_no_result = maker and (maker.crashed or maker.status in ("raised", "syntax_error", "held"))
+        if maker and has_no_result and maker.exercise.cases.public[0].ungraded and argument in line:
+            cause = f"`{verdict.exercise.name}` needs the `{argument}` that `{maker.exercise.name}` fails to make."
+            return Hold("needs the student's own cache", cause, place=raised.frames[0])
+    return None
 
 
 def _stopped(runner: CaseRunner, exercise: FunctionExercise, stop: Stopped) -> FunctionVerdict:

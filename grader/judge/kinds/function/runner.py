@@ -21,6 +21,8 @@ from grader.sandbox.messages import Call, Done, HelperCall, HelperSubstitution, 
 from grader.values import wire
 from grader.values.kind import Opaque
 
+LentCalls = dict[str, list[tuple[HelperCall, Done]]]  # The first calls to each lent helper, with their answers.
+
 
 class Helper(Struct, frozen=True):
     """An exercise that another one depends on, and what marking it has shown."""
@@ -72,10 +74,10 @@ class CaseRunner:
         self.functions = work.rubric.of_kind(FunctionExercise)
 
     def run_cases(self, exercise: FunctionExercise, strategy: RunStrategy, cases: Sequence[Case]) -> list[CaseResult]:
-        lent: dict[str, list[Done]] = {}
+        lent: LentCalls = {}
         outcomes = self.run(exercise, strategy, [self.call(case, strategy) for case in cases], lent=lent)
         results = [self.assess(exercise, strategy, *pair) for pair in zip(cases, outcomes, strict=True)]
-        lacked = any(answer is NOT_KNOWN for answers in lent.values() for answer in answers)
+        lacked = any(answer is NOT_KNOWN for calls in lent.values() for _, answer in calls)
         return [replace(result, lent_helpers=frozenset(lent), lacked_an_answer=lacked) for result in results]
 
     def call(self, case: Case, strategy: RunStrategy) -> Call:
@@ -89,15 +91,15 @@ class CaseRunner:
         strategy: RunStrategy,
         calls: list[Call],
         limits: Limits | None = None,
-        lent: dict[str, list[Done]] | None = None,
+        lent: LentCalls | None = None,
         **options: Any,
     ) -> list[Outcome]:
-        """`lent` collects the first answers of each lent helper. `options` are further fields of `Run`."""
+        """`lent` is filled in by the run. `options` are further fields of `Run`."""
 
         def lend(helper_call: HelperCall) -> Done:
             answer = self._lend(strategy, helper_call)
-            if lent is not None and len(answers := lent.setdefault(helper_call.name, [])) < 10:
-                answers.append(answer)
+            if lent is not None and len(made := lent.setdefault(helper_call.name, [])) < 10:
+                made.append((helper_call, answer))
             return answer
 
         suppliers = [own.signature.name for call in calls for own in call.student_arguments.values()]
@@ -149,7 +151,7 @@ class CaseRunner:
             problems = list(value_problems(case, result.values))
         if problems or not result.outcome.shared:
             return problems
-        return list(sharing_problems(case, _decoded(result.outcome.shared)))
+        return list(sharing_problems(case, decoded(result.outcome.shared)))
 
     def _substitutions(self, strategy: RunStrategy) -> Iterator[HelperSubstitution]:
         for helper in strategy.lend:
@@ -179,11 +181,11 @@ def read_outcome(case: Case, outcome: Outcome) -> CaseResult:
     """With only the problems of structure and shape."""
     if outcome.raised:
         return CaseResult(case, outcome, None, {}, [Problem("structure", "")])
-    returned = _decoded(outcome.value)
+    returned = decoded(outcome.value)
     return CaseResult(case, outcome, returned, *read_result(case, returned))
 
 
-def _decoded(encoded: bytes) -> Any:
+def decoded(encoded: bytes) -> Any:
     try:
         return wire.decode(encoded)
     except wire.WireError:
