@@ -1,4 +1,4 @@
-"""What an instructor writes in `assignments/NAME/assignment.py`."""
+"""The API that an instructor uses in `assignments/NAME/assignment.py`."""
 
 import ast
 import sys

@@ -12,11 +12,11 @@ SIZES = range(2, 10)
 
 
 class Redraw(Exception):
-    """This case would be unfair or blunt. The message says why; another is drawn."""
+    """This case could fail right code or pass wrong code, so another is drawn. The message says why."""
 
 
 class Recorder:
-    """The reference's functions. A result that becomes an argument is remembered, so a student's own can stand in."""
+    """The reference's functions. Calls are recorded, so that a student's own result can replace one as an argument."""
 
     def __init__(self, functions: Mapping[str, Callable[..., Any]]) -> None:
         self._functions = functions

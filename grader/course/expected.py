@@ -1,4 +1,4 @@
-"""From the reference's result to what a case expects: its graded parts, their margins, and its other layouts."""
+"""Builds a case from the reference's result: its graded parts, their margins, and its other layouts."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -89,13 +89,13 @@ def in_layout(case: Case, number: int, layout: Layout, result: Any, moved: Any, 
     if (changed := layout(own, wire.copied(case.arguments))) is None:
         raise TypeError("a layout must return the result in its other form")
     other = expecting(case.arguments, changed, laid_out(moved), _names(case, own, changed), ungraded)
-    # Its gradients are the parts that follow the reference's own, which have passed the gradient check.
+    # To find the gradients in the new layout, double the reference's and see which parts change.
     doubled = case.expected
     for leaf in (leaf for leaf in case.leaves if leaf.name in case.gradients):
         doubled = replaced(doubled, leaf.path, np.multiply(leaf.value, 2))
     values, _ = read_result(other, wire.copied(laid_out(doubled))) if case.gradients else ({}, [])
     gradients = {leaf.name: leaf.value for leaf in other.leaves if values and not close(values[leaf.name], leaf.value)}
-    # What shares memory in another layout is the student's choice as much as the layout is.
+    # Shared memory is not checked, since the reference does not show what this layout may share.
     return replace(
         other,
         gradients=gradients,

@@ -1,4 +1,4 @@
-"""Which course to use. A course is code, so one that merely lies in the current folder is not run unasked."""
+"""Which course to use. A course is code, so one in the current folder is run only once the user has named it."""
 
 import os
 from contextlib import suppress

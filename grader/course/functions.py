@@ -19,7 +19,7 @@ from grader.model.text import RESULT
 from grader.values import wire
 from grader.values.kind import Opaque
 
-# Reports an error in the course's code, and puts one that shows only in the grader's down to this function or line.
+# `Course.locating_errors`, for one assignment.
 Locating = Callable[[Callable[..., Any] | int], AbstractContextManager[None]]
 
 
@@ -75,7 +75,7 @@ def _signature(name: str, function: Callable[..., Any]) -> Signature:
 
 
 def _result_names(function: ast.FunctionDef) -> tuple[str, ...]:
-    """What the reference calls the things that it returns."""
+    """The names of the variables in the reference's `return` statement."""
     value = getattr(function.body[-1], "value", None)
     if isinstance(value, ast.Tuple):
         return tuple(getattr(part, "id", f"the result[{index}]") for index, part in enumerate(value.elts))

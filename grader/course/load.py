@@ -43,7 +43,7 @@ class Course(Struct, frozen=True, dict=True):
 
     @cached_property
     def files_read(self) -> set[Path]:
-        """What the course's own code has opened so far."""
+        """The files that the course's own code has opened so far."""
         return set()
 
     def package_lists(self, name: str) -> list[Path]:
@@ -74,7 +74,7 @@ class Course(Struct, frozen=True, dict=True):
         return {name: self.rubric(name) for name in ([only] if only else self.names)}
 
     def rubric(self, name: str, secret: str | None = None) -> Rubric:
-        """Cases are drawn when they are first needed. `secret` stands in for the course's own."""
+        """Cases are drawn when they are first needed. `secret` replaces the course's own."""
         refuse_missing(self.package_lists(name))
         assignment, reference = self.load(name)
         source = self.reference_file(name).read_bytes()
@@ -111,7 +111,7 @@ class Course(Struct, frozen=True, dict=True):
     def locating_errors(self, name: str, at: Callable[..., Any] | int = 1) -> Iterator[None]:
         """Turn an error in the course's own code into one line that gives its file and line.
 
-        An error that only shows in the grader's code is put down to `at`: a function, or a line of the assignment file.
+        If the traceback has no line of the course, `at` is cited: a function, or a line of the assignment file.
         """
         try:
             with noting_reads(self.files_read):
@@ -137,7 +137,7 @@ class Course(Struct, frozen=True, dict=True):
 
 @contextmanager
 def importing_from(folder: Path) -> Iterator[None]:
-    """Let a course's code import its helper modules, without one assignment's hiding another's."""
+    """Let a course's code import its helper modules, and forget them afterwards: two assignments may share a name."""
     sys.path.insert(0, str(folder))
     writes, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:

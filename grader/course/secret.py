@@ -21,7 +21,7 @@ def new_secret() -> str:
 
 @cache
 def _users_secret(path: Path) -> str:
-    """Where it cannot be kept, it lasts for this run."""
+    """If the secret cannot be saved, it lasts for this run only."""
     fresh = new_secret()
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""What every kind of exercise has, and the verdict that marking gives one. `kinds/table.py` lists the kinds."""
+"""The base classes of an exercise and of its verdict. `kinds/table.py` lists the kinds."""
 
 import math
 from collections.abc import Collection, Mapping
@@ -23,7 +23,7 @@ class Exercise(Struct, frozen=True, eq=False, dict=True, kw_only=True):
 
     @property
     def definitions(self) -> Mapping[str, Signature]:
-        """What must be loaded from the student's files."""
+        """The functions to load from the student's files."""
         raise NotImplementedError
 
     @property
@@ -58,7 +58,7 @@ class Verdict(Struct, frozen=True):
 
     @property
     def checks_made(self) -> Collection[str]:
-        """The others are skipped."""
+        """The checks that were run. The others are shown as skipped."""
         return self.exercise.weights if self.status == "failed" else ()
 
     @property

@@ -10,9 +10,9 @@ from grader.judge.work import Work
 _HARMLESS = ("passed", "missing", "not_attempted", "syntax_error")
 
 
-def mark_public(work: Work, settled: Mapping[str, Verdict] | None = None) -> dict[str, Verdict]:
-    """Exercises in `settled` keep the verdict that they have there."""
-    verdicts, is_dirty = dict(settled or {}), False
+def mark_public(work: Work, known: Mapping[str, Verdict] | None = None) -> dict[str, Verdict]:
+    """Exercises in `known` keep the verdict that they have there."""
+    verdicts, is_dirty = dict(known or {}), False
     for exercise in _in_order(work, skip=set(verdicts)):
         changed, is_dirty = _marked(work, MARKERS[type(exercise)].public, exercise, verdicts, is_dirty)
         verdicts |= changed

@@ -58,7 +58,7 @@ class MappingKind(Kind):
         return isinstance(value, Mapping)
 
     def pack(self, value: Any, packer: Packer) -> object:
-        if all(type(key) is str and key.isascii() and len(key) < 30 for key in value):  # As most are.
+        if all(type(key) is str and key.isascii() and len(key) < 30 for key in value):  # The usual case, and faster.
             return {key: packer.pack(entry) for key, entry in value.items()}
         return [Tag.MAPPING, [packer.pack(_plain(key)) for key in value], [*map(packer.pack, value.values())]]
 

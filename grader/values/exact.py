@@ -1,4 +1,4 @@
-"""None, text and bytes, which must be equal to be right, and whatever is no value at all."""
+"""None, text and bytes, which must be equal to be right, and objects that cannot be sent as values."""
 
 from typing import Any
 

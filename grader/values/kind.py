@@ -1,4 +1,4 @@
-"""What each kind of value has to provide. `table.py` lists the kinds."""
+"""The base class of a kind of value. `table.py` lists the kinds."""
 
 from collections.abc import Callable, Hashable, Mapping
 from enum import IntEnum

@@ -5,19 +5,11 @@ import runpy
 import numpy as np
 import pytest
 
+from benchmarks.cats import accuracies, load_dataset
 from reference import week2, week3
 from tests.support.making import ROOT, graded_by, lost
 
-CATS = ROOT.parent / "shared" / "data"
-load_dataset = runpy.run_path(ROOT / "assignments/week2/lr_utils.py")["load_dataset"]
 load_planar_dataset = runpy.run_path(ROOT / "assignments/week3/planar_utils.py")["load_planar_dataset"]
-
-
-def accuracies(folder, rate, steps):
-    train, Y_train, test, Y_test, _ = load_dataset(folder)
-    X_train, X_test = (images.reshape(len(images), -1).T / 255 for images in (train, test))
-    d = week2.model(X_train, Y_train, X_test, Y_test, steps, rate)
-    return 100 * np.mean(d["Y_prediction_train"] == Y_train), 100 * np.mean(d["Y_prediction_test"] == Y_test)
 
 
 def differences(cost, array):
@@ -33,20 +25,6 @@ def test_every_reference_earns_full_marks(grader, rubrics):
     for name in rubrics:
         (result,) = graded_by(grader, {"work.py": (ROOT / "reference" / f"{name}.py").read_bytes()})
         assert (result.assignment, result.score, result.max_score, lost(result)) == (name, 100, 100, set())
-
-
-@pytest.mark.skipif(not CATS.exists(), reason="the course's photographs are not part of the project")
-@pytest.mark.parametrize(
-    ("rate", "steps", "train", "test"),
-    [
-        (0.01, 1500, 99.52153110047847, 68),
-        (0.001, 1500, 88.99521531100478, 64),
-        (0.0001, 1500, 68.42105263157895, 36),
-        (0.005, 2000, 99.04306220095694, 70),
-    ],
-)
-def test_the_cat_figures(rate, steps, train, test):
-    assert accuracies(CATS, rate, steps) == pytest.approx((train, test))
 
 
 def test_the_stand_in_has_the_real_layout_and_can_be_learnt():

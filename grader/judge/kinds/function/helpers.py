@@ -1,4 +1,4 @@
-"""What is known of the exercises that a function depends on, and which of them may be lent to it."""
+"""Lists the exercises that a function depends on, and decides which of them may be lent to it."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -67,7 +67,7 @@ def _helper(runner: CaseRunner, verdict: FunctionVerdict) -> Helper:
 
 
 def _changed_in_place(runner: CaseRunner, verdict: FunctionVerdict) -> tuple[str, ...]:
-    """If the student's function does not run, its text must tell."""
+    """The arguments that the student's function changes. If it does not run, they are read from its text."""
     if verdict.results and not verdict.results[0].outcome.raised:
         return tuple(verdict.results[0].outcome.changed)
     definition = runner.program.definitions[verdict.exercise.name]

@@ -39,7 +39,7 @@ def loop_over_examples(
 
 
 def _may_loop(statements: list[Statement], allowed: int) -> bool:
-    """Reading the text first spares most right answers a walk through their syntax trees."""
+    """The text is searched first, since that is faster than walking the syntax trees."""
     if sum(len(_LOOP.findall(statement.text)) for statement in statements) <= allowed:
         return False
     return count_loops(node for statement in statements for node in statement.nodes) > allowed

@@ -46,8 +46,8 @@ def mark_hidden(work: Work, exercise: FunctionExercise, verdicts: Mapping[str, V
     """However the student's code fails a hidden case, it costs the same checks under the same status."""
     runner, name, earlier = CaseRunner(work), exercise.name, function_verdicts(verdicts)
     verdict = earlier.pop(name)
-    at_stake = verdict.earned & {"values", "gradient"}
-    if not at_stake or not exercise.cases.hidden:
+    checked = verdict.earned & {"values", "gradient"}
+    if not checked or not exercise.cases.hidden:
         return {}
     helpers, spelling = helpers_for(runner, exercise, earlier), _spelling_charged(earlier)
     try:
@@ -55,12 +55,12 @@ def mark_hidden(work: Work, exercise: FunctionExercise, verdicts: Mapping[str, V
         kept, hold = earned_by(exercise, results), holding.hold_for_errors(work, name, (r.outcome for r in results))
     except Stopped as stop:
         kept, hold = frozenset(), holding.hold_for_stop(work, name, stop)
-    if at_stake <= kept:
+    if checked <= kept:
         return {}
     if hold:  # Its cause may quote the student's error, and so a hidden input.
         cause = f"`{name}` could not be run on a hidden case ({hold.kind})."
         return {name: holding.held(verdict, Hold(hold.kind, cause, hold.remedy))}
-    earned = verdict.earned - (at_stake - kept) - {"vectorised"}
+    earned = verdict.earned - (checked - kept) - {"vectorised"}
     return {name: replace(verdict, status="failed", earned=earned, fails_only_hidden=verdict.failure is None)}
 
 
@@ -141,7 +141,7 @@ def _hold_for_unknown_cache(
         has_no_result = maker and (maker.crashed or maker.status in ("raised", "syntax_error", "held"))
         if maker and has_no_result and maker.exercise.cases.public[0].ungraded and argument in line:
             cause = f"`{verdict.exercise.name}` needs the `{argument}` that `{maker.exercise.name}` fails to make."
-            return Hold("needs the student's own cache", cause, place=raised.frames[0])
+            return Hold("needs the student's own cache", cause, "read the code and mark it by hand", raised.frames[0])
     return None
 
 

@@ -1,4 +1,4 @@
-"""What an assignment's property check works with."""
+"""The argument of an assignment's property check."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from grader.judge.reference import Reference
 
 
 class Probe(Struct, frozen=True):
-    """What a property check is given. `result` has the reference's structure and shapes."""
+    """`result` has the reference's structure and shapes."""
 
     arguments: dict[str, Any]
     result: Any

@@ -25,7 +25,7 @@ LentCalls = dict[str, list[tuple[HelperCall, Done]]]  # The first calls to each 
 
 
 class Helper(Struct, frozen=True):
-    """An exercise that another one depends on, and what marking it has shown."""
+    """An exercise that another one depends on, with the facts from its own verdict."""
 
     name: str
     is_right: bool
@@ -134,7 +134,7 @@ class CaseRunner:
                 except Unanswered:
                     result = replace(result, problems=[Problem("values", RESULT)], is_undecided=True)
             if result.passed:
-                if not reruns:  # Then the result alone has settled it.
+                if not reruns:  # The verdict depends on the result alone.
                     exercise.right_answers.put(question, replace(result, outcome=Outcome()), len(outcome.value))
                 return result
             results.append(result)
@@ -178,7 +178,7 @@ class CaseRunner:
 
 
 def read_outcome(case: Case, outcome: Outcome) -> CaseResult:
-    """With only the problems of structure and shape."""
+    """Checks the structure and the shapes, but not the values."""
     if outcome.raised:
         return CaseResult(case, outcome, None, {}, [Problem("structure", "")])
     returned = decoded(outcome.value)

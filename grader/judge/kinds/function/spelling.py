@@ -42,7 +42,7 @@ class Spelling(Struct, frozen=True):
 
 
 def misspelt_keys(case: Case, returned: Any, raised: Raised | None) -> dict[str, str]:
-    """What a failure suggests: the student's key for each right one."""
+    """Guesses, from a failure, the student's spelling of each key."""
     if raised is None:
         return dict(_renamed_results(returned, case.expected))
     if raised.kind != "KeyError":

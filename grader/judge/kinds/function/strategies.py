@@ -48,9 +48,9 @@ def failing_as_handed_in(
     strategy: RunStrategy,
     results: Sequence[CaseResult],
 ) -> RunStrategy | None:
-    """For an exercise that passed with a lent start or a drawn cache: the student's own way, if it fails that way.
+    """Runs a passing exercise with the student's own helpers and cache, and gives that strategy if it then fails.
 
-    Where a helper is wrong, that is where the work as handed in is charged.
+    This is skipped if a helper is wrong, since that helper is charged for the failure.
     """
     cases = exercise.cases.public
     suppliers = set(exercise.suppliers)
@@ -73,7 +73,7 @@ def failing_as_handed_in(
 
 
 def earned_by(exercise: FunctionExercise, results: Sequence[CaseResult]) -> frozenset[str]:
-    """The checks that all these results pass. Vectorisation is tried apart, and only for right answers."""
+    """The checks that all these results pass. Vectorisation is checked separately, and only for right answers."""
     failed = {problem.check for result in results for problem in result.problems}
     if "structure" in failed:
         return frozenset()
@@ -100,7 +100,7 @@ def _missing_key(result: CaseResult) -> str:
 
 
 def _only_replaces_right_helpers(strategy: RunStrategy, best: RunStrategy) -> bool:
-    """That may excuse a rounding, and nothing else."""
+    """Such a strategy may excuse a rounding error, and nothing else."""
     is_all_right = all(helper.is_right for helper in strategy.lend)
     return is_all_right and {*strategy.lend} > {*best.lend} and any(not helper.varies for helper in strategy.lend)
 
@@ -117,7 +117,7 @@ def _in_both_spellings(strategies: Callable[[], Iterator[RunStrategy]], spelling
 
 
 def _strategies(runner: CaseRunner, exercise: FunctionExercise, helpers: Sequence[Helper]) -> Iterator[RunStrategy]:
-    """From the likeliest and cheapest on."""
+    """The likeliest and cheapest strategies come first."""
     rubric, program = runner.rubric, runner.program
     can_lend = rubric.answers.is_live
     wrong = [helper for helper in helpers if can_lend and not helper.is_right]
@@ -135,7 +135,7 @@ def _strategies(runner: CaseRunner, exercise: FunctionExercise, helpers: Sequenc
         yield RunStrategy()
         if wrong:
             yield replace(usual, match_student_shape=True)
-        for kept in wrong:  # The caller may fit one wrong helper's own ways, and need another fixed.
+        for kept in wrong:  # The caller may rely on one helper's mistake, and need a right version of another.
             yield RunStrategy(tuple(helper for helper in usual.lend if helper != kept))
     for unsure in wrong:  # A helper that gave no result has not shown its layout.
         for layout in range(len(runner.functions[unsure.name].layouts) + 1):

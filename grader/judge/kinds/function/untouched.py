@@ -18,10 +18,10 @@ def is_untouched(statement: Statement, failure: CaseResult) -> bool:
         return False
     if failure.values and any(map(_is_zero, failure.values.values())) and _is_zero(failure.case.expected):
         return False  # Where zeros are the answer, zeros of the wrong shape are an attempt.
-    return is_blank(statement) or _shows_a_gap(failure)
+    return is_blank(statement) or _looks_unfinished(failure)
 
 
-def _shows_a_gap(result: CaseResult) -> bool:
+def _looks_unfinished(result: CaseResult) -> bool:
     if raised := result.outcome.raised:
         return raised.kind in _UNWRITTEN or "NoneType" in raised.message
     return _is_zero(result.returned) or any(part is None for part in _parts(result.returned))

@@ -1,4 +1,4 @@
-"""What marking has found of one function, which its callers and its diagnosis build on."""
+"""The verdict on one function. Its diagnosis and the marking of its callers use it."""
 
 from collections.abc import Mapping, Sequence
 
