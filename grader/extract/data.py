@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from grader.extract.parse import Broken
 from grader.extract.script import Definition, Function, Import, Script, Statement, assigned_names, names_in
-from grader.extract.statements import bound_by
+from grader.extract.statements import Loop, bound_by, stored_names
 
 WITHOUT_DATA = "__without_data_"  # Starts the name of a function's copy that loads none.
 _LOADS_DATA = re.compile(r"(load|read|fetch)(_\w+)?|open|input|File|imread|loadtxt|loadmat|genfromtxt|fromfile|fit")
@@ -58,8 +58,9 @@ class Data:
         nodes = list(_run(node))
         if any(name in self._unsafe or _LOADS_DATA.fullmatch(name) for name in _called(nodes)):
             return True
-        names = [inner for inner in nodes if isinstance(inner, ast.Name)]
-        return any(variables.get(name.id) for name in names if isinstance(name.ctx, ast.Load))
+        read = {inner.id for inner in nodes if isinstance(inner, ast.Name) and isinstance(inner.ctx, ast.Load)}
+        own = stored_names(inner for inner in nodes if isinstance(inner, Loop | ast.comprehension))
+        return any(map(variables.get, read - own))
 
     def _remainder(self, statement: Statement, node: ast.stmt, variables: Variables) -> Statement | None:
         match node:
@@ -147,7 +148,7 @@ class Data:
                 return [] if self._is_data(node, variables) else [node]
             case ast.Expr():
                 return []
-        is_dropped = isinstance(node, ast.For | ast.While) or self._is_data(node, variables)
+        is_dropped = self._is_data(node, variables)
         for name in _stored([node]):
             variables[name] = is_dropped or (isinstance(node, ast.AugAssign) and variables.get(name, False))
         return [] if is_dropped else [node]

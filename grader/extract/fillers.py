@@ -20,7 +20,7 @@ def is_placeholder(node: ast.stmt) -> bool:
 
 def is_zero(node: ast.stmt) -> bool:
     """Whether it starts variables off at zero, or empty."""
-    return isinstance(node, ast.Assign) and all(map(_is_zero, _parts(node.value)))
+    return isinstance(node, ast.Assign) and all(map(is_zero_value, _parts(node.value)))
 
 
 def is_work(node: ast.stmt, may_read_sizes: bool = False) -> bool:
@@ -37,7 +37,7 @@ def _parts(value: ast.expr) -> list[ast.expr]:
     return value.elts if isinstance(value, ast.Tuple) and value.elts else [value]
 
 
-def _is_zero(value: ast.expr) -> bool:
+def is_zero_value(value: ast.AST) -> bool:
     match value:
         case ast.Constant(value=0) | ast.List(elts=[]) | ast.Dict(keys=[]):
             return True

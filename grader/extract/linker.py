@@ -16,6 +16,7 @@ from grader.extract.namespaces import Namespaces, Origin
 from grader.extract.parse import Broken
 from grader.extract.resolve import is_variable
 from grader.extract.script import STAR, Definition, Import, Script, Statement
+from grader.extract.statements import SETTINGS, Loop
 from grader.extract.stubs import without_blanks
 from grader.model.code import MAIN
 
@@ -32,7 +33,7 @@ class Part(Struct, eq=False):
     statement: Statement
     given: bool = False
     needs: list["Part"] = []
-    needs_at_definition: list["Part"] = []  # The same, without globals that later cells rebind.
+    needs_at_definition: list["Part"] = []  # The same, without settings, and without globals that later cells rebind.
     code: CodeType | None = None
     broken: Broken | None = None
 
@@ -134,10 +135,13 @@ class Linker:
                 last = before
             part.needs += (found := self._supplying(script, name, before or last if name in now else last))
             is_given = name == "np" or hasattr(builtins, name) or name in self.namespaces.provided.given.bindings
-            is_rebound = name not in now and last and last is not before and is_variable(last) and not last.adds
+            replaces = last and is_variable(last) and (not last.adds or isinstance(last.node, Loop))
+            is_rebound = name not in now and last is not before and replaces
             part.needs_at_definition += (
                 self._supplying(script, name, before) if is_rebound and (before or is_given) else found
             )
+        if setting := resolver.last(SETTINGS):
+            part.needs.append(self._part(script, setting))
         for node, alias in imports_in(statement):
             self._link_import(part, node, alias)
 

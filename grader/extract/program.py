@@ -19,6 +19,8 @@ from grader.extract.namespaces import Namespaces
 from grader.extract.parse import UNPARSABLE, Broken
 from grader.extract.resolve import accepts, is_variable
 from grader.extract.script import Function, Import, Script, Statement
+from grader.extract.statements import Loop
+from grader.extract.stubs import may_answer_with_zeros
 from grader.model.code import CELL_PREFIX, Signature
 
 __all__ = ["Part", "Program", "Provided"]
@@ -79,6 +81,28 @@ class Program:
         }
         close = difflib.get_close_matches(name.lower(), functions, cutoff=0.8)
         return next((functions[match] for match in close if accepts(functions[match], self.graded[name])), None)
+
+    def unfilled_table(self, name: str) -> str | None:
+        """A variable that the exercise reads, and whose loop was skipped only because it calls other exercises."""
+        read = {(part.script, word) for part in self.own_parts(name) for word in set.union(*part.statement.reads)}
+        tables = [
+            variable
+            for script, variable in read
+            for loop in script.bindings.get(variable, [])
+            if isinstance(loop.node, Loop) and loop.runnable and variable in loop.filled
+            if self._namespaces.resolver(script).waits_for_others(loop, name)
+        ]
+        return min(tables, default=None)
+
+    def skipped_zeros(self, name: str) -> Statement | None:
+        """A definition that was skipped as a stub, but is an answer if the result should be all zeros."""
+        if not (chosen := self.definitions[name]):
+            return None
+        versions = [
+            (script, s) for script in map(self.files.script, self.files.cells) for s in script.bindings.get(name, [])
+        ]
+        others = (s for script, s in versions if script is not chosen.script or s.order > chosen.statement.order)
+        return next(filter(may_answer_with_zeros, others), None)
 
     def compile(self, cell: Cell, node: ast.stmt) -> CodeType:
         """Annotations are not evaluated: a missing `typing` import costs nothing."""

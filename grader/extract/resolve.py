@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from grader.extract.data import WITHOUT_DATA, Data, defines_function, is_variable
 from grader.extract.parse import Broken
 from grader.extract.script import Function, Import, Script, Statement, names_in
+from grader.extract.statements import Loop
 from grader.extract.stubs import without_blanks
 from grader.model.code import OR_NONE, Signature
 
@@ -68,6 +69,10 @@ class Resolver:
         args.defaults, args.kw_defaults = [*map(guarded, args.defaults)], [*map(guarded, args.kw_defaults)]
         return replace(statement, node=node)
 
+    def waits_for_others(self, statement: Statement, exercise: str) -> bool:
+        """Whether it is skipped only because it calls graded functions other than `exercise`."""
+        return not self._data.without_data(statement) and bool(Data(self.script, [exercise]).without_data(statement))
+
     def _candidates(self, name: str) -> list[Statement]:
         if name not in self._known:
             self._known[name] = self._choose(name, self._bindings(name))
@@ -76,7 +81,7 @@ class Resolver:
     def _choose(self, name: str, bindings: list[Statement]) -> list[Statement]:
         if name != "np" and any(isinstance(s.node, Import) and self._imports_a_library(s) for s in bindings):
             # `plt.rcParams[...] = ...` and the like set up the notebook, where `np.float = float` fixes old code.
-            bindings = [s for s in bindings if not (s.adds and isinstance(s.node, ast.Assign | ast.Expr))]
+            bindings = [s for s in bindings if not (s.adds and isinstance(s.node, ast.Assign | ast.Expr | Loop))]
         if name.startswith(WITHOUT_DATA):
             return [self._data.copies[name]] if name in self._data.copies else []
         bindings = [kept for s in bindings if (kept := self._data.without_data(s) if is_variable(s) else s)]
@@ -84,6 +89,7 @@ class Resolver:
         if any(not (statement.last_resort or _awaits_a_value(statement)) for statement in bindings):
             bindings = [statement for statement in bindings if not statement.last_resort]
         if any(defines_function(statement) for statement in bindings):
+            bindings = [s for s in bindings if not isinstance(s.node, Loop)]
             bindings = [s for s in bindings if not is_variable(s) or s.adds or self.holds_function(s)]
             if name in self.graded:
                 own = [statement for statement in bindings if statement.runs or not isinstance(statement.node, Import)]

@@ -38,7 +38,7 @@ class Script:
         self.file, self.cells, self._known = file, cells, known or KnownCells(0)
         self.statements: list[Statement] = []
         self.bindings: dict[str, list[Statement]] = defaultdict(list)
-        self._uncalled: dict[str, Statement] = {}
+        self._functions: dict[str, Statement] = {}
         self._inlined = 0
         self._read(cells, cells_of, running={file})
 
@@ -63,13 +63,26 @@ class Script:
 
     def _add(self, statement: Statement) -> None:
         match statement.node:
-            case ast.Expr(value=ast.Call(func=ast.Name(id=function))):  # Such as `setup()`, which sets some globals.
-                called = self._uncalled.pop(function, None)
-                if not (called and (names := called.globals)):
+            case ast.Expr(value=ast.Call(func=ast.Name()) as call) if not statement.names:  # Such as `setup()`.
+                if not (names := self._changed_by(call)):
                     return
-                statement = replace(statement, names=names)
+                rebinds = any(isinstance(node, ast.Global) for node in self._functions[ast.unparse(call.func)].nodes)
+                statement = replace(statement, names=names, last_resort=rebinds)
+            case ast.For() | ast.While() if statement.runnable:
+                changed = [name for node in statement.nodes for name in self._changed_by(node)]
+                statement = replace(statement, names=tuple(dict.fromkeys([*statement.names, *changed])))
             case ast.FunctionDef(name=function):
-                self._uncalled[function] = statement
+                self._functions[function] = statement
         self.statements.append(statement)
         for name in statement.names:
             self.bindings[name].append(statement)
+
+    def _changed_by(self, call: ast.AST) -> tuple[str, ...]:
+        """The globals that a call of one of the file's functions sets, and the arguments that it changes in place."""
+        if not (isinstance(call, ast.Call) and (called := self._functions.get(getattr(call.func, "id", "")))):
+            return ()
+        assert isinstance(called.node, Function)
+        pairs = zip(called.node.args.args, call.args, strict=False)
+        return *called.globals, *(
+            name for own, given in pairs if own.arg in called.filled for name in assigned_names(given)
+        )

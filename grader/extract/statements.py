@@ -8,7 +8,7 @@ import symtable
 import sys
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -22,9 +22,18 @@ from grader.extract.parse import UNPARSABLE, Broken, parse
 from grader.model.sized_cache import SizedCache
 
 STAR = "*"
+SETTINGS = "__settings__"  # Statements that change how all code computes are treated as binding this name.
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
 Import = ast.Import | ast.ImportFrom
+Loop = ast.For | ast.While
+_IN_PLACE = re.compile(
+    r"append|appendleft|extend|insert|update|add|setdefault|sort|reverse|pop|remove|discard|fill|add_argument|set_defaults"
+)
+# Functions that change a setting, some only with a certain first argument.
+_SETTERS = {"setrecursionlimit", "set_int_max_str_digits", "seterr", "setcontext", "set_default_dtype"} | {
+    ("simplefilter", "error"), ("filterwarnings", "error"), ("update", "jax_enable_x64")
+}  # fmt: skip
 _MAX_PROBES = 20  # They are copied for each name that a `try` binds.
 
 
@@ -34,7 +43,7 @@ class Statement(Struct, frozen=True, eq=False, dict=True):
     names: tuple[str, ...]
     order: int = 0
     adds: bool = False  # It changes a name, or may not run, so the binding before it is needed too.
-    runnable: bool = True  # A loop or a `with` block loads data or trains, so it is never run as a whole.
+    runnable: bool = True  # False for a `with` block and for a loop's counter. Their variables count as data.
     last_resort: bool = False  # From such a block, or a call like `setup()`. Any other binding comes first.
     only_in_scripts: bool = False  # It is under `if __name__ == "__main__"`, so an import does not run it.
     runs: RunFile | None = None  # It is a `%run`, written as a star import.
@@ -84,14 +93,16 @@ class Statement(Struct, frozen=True, eq=False, dict=True):
     def nodes(self) -> list[ast.AST]:
         return [] if isinstance(self.node, Broken) else list(ast.walk(self.node))
 
-    @property
+    @cached_property
     def globals(self) -> tuple[str, ...]:
         """The globals that its function sets: those in `global` statements, and those whose entries it fills."""
         declared = [name for node in self.nodes if isinstance(node, ast.Global) for name in node.names]
-        stored = (n for n in self.nodes if isinstance(n, ast.Subscript) and isinstance(n.ctx, ast.Store))
-        updated = (n for n in self.nodes if isinstance(n, ast.Attribute) and n.attr in ("append", "extend", "update"))
-        filled = [name for node in [*stored, *updated] for name in assigned_names(node) if name in self.reads[1]]
-        return tuple(dict.fromkeys([*declared, *filled]))
+        return tuple(dict.fromkeys([*declared, *sorted(self.filled & self.reads[1])]))
+
+    @cached_property
+    def filled(self) -> set[str]:
+        """The variables that it changes in place."""
+        return {name for node in self.nodes for name in _changed_in_place(node)}
 
     @cached_property
     def attributes(self) -> set[str]:
@@ -133,6 +144,8 @@ def _rejoined(nodes: list[ast.stmt | Broken]) -> Iterator[ast.stmt | Broken]:
 
 
 def _statements(cell: Cell, node: ast.stmt | Broken) -> Iterator[Statement]:
+    if _is_setting(node):
+        yield Statement(cell, node, (SETTINGS,), adds=True)
     match node:
         case Broken(name=str(name)) | ast.FunctionDef(name=name) | ast.ClassDef(name=name):
             yield Statement(cell, node, (name,))
@@ -161,9 +174,8 @@ def _statements(cell: Cell, node: ast.stmt | Broken) -> Iterator[Statement]:
             yield _assignment(cell, node, targets)
         case ast.AnnAssign(target=target, value=ast.expr()) | ast.AugAssign(target=target):
             yield _assignment(cell, node, [target])
-        case ast.Expr(value=ast.Call(func=ast.Attribute(value=ast.Name(id=name), attr=method))):
-            if method in ("append", "extend", "insert", "update", "add", "setdefault", "add_argument", "set_defaults"):
-                yield Statement(cell, node, (name,), adds=True)
+        case ast.Expr() if changed := _changed_in_place(node):
+            yield Statement(cell, node, tuple(changed), adds=True)
         case ast.Expr(value=ast.Call(func=ast.Name(id=name))) if name != "print":
             yield Statement(cell, node, (), adds=True, last_resort=True)  # What it binds depends on other cells.
         case ast.If(test=ast.Compare(left=ast.Name(id="__name__"))):
@@ -172,13 +184,38 @@ def _statements(cell: Cell, node: ast.stmt | Broken) -> Iterator[Statement]:
         case ast.If() | ast.Try():
             yield from _conditional(cell, node)
         case ast.For() | ast.While() | ast.With():
-            stored = (n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
-            yield Statement(cell, node, tuple(dict.fromkeys(stored)), runnable=False)
+            headers = [n.target for n in ast.walk(node) if isinstance(n, ast.For | ast.comprehension)]
+            skipped = stored_names(headers if isinstance(node, Loop) else [node])
+            yield Statement(cell, node, tuple(sorted(skipped)), runnable=False)
+            if isinstance(node, Loop):
+                changed = [name for inner in ast.walk(node) for name in _changed_in_place(inner)]
+                yield Statement(cell, node, tuple(sorted({*stored_names([node]), *changed} - skipped)), adds=True)
             for inner in node.body:
                 if isinstance(inner, Definition | Import):
                     yield from _statements(cell, inner)
                 elif isinstance(node, ast.With) and isinstance(inner, ast.Assign | ast.AnnAssign):
                     yield from (replace(statement, last_resort=True) for statement in _statements(cell, inner))
+
+
+def _is_setting(node: ast.stmt | Broken) -> bool:
+    match node:
+        case ast.Expr(value=ast.Call(func=ast.Name(id=function) | ast.Attribute(attr=function)) as call):
+            words = (inner.value for inner in ast.walk(call) if isinstance(inner, ast.Constant))
+            return function in _SETTERS or (function, next(words, None)) in _SETTERS
+        case ast.Assign(targets=[ast.Attribute(attr="prec" | "dps" | "rounding")]):  # Of `decimal` and `mpmath`.
+            return True
+    return False
+
+
+def _changed_in_place(node: ast.AST) -> list[str]:
+    match node:
+        case ast.Subscript(ctx=ast.Store()):
+            return assigned_names(node)
+        case ast.Expr(value=ast.Call(func=ast.Attribute(attr="fill_diagonal" | "heapify" | "heappush"), args=[x, *_])):
+            return assigned_names(x)
+        case ast.Expr(value=ast.Call(func=ast.Attribute(value=whole, attr=method))) if _IN_PLACE.fullmatch(method):
+            return [name for name in assigned_names(whole) if name != "np"]  # `np.append(a, b)` changes nothing.
+    return []
 
 
 def _are_apart(targets: list[ast.expr], values: list[ast.expr]) -> bool:
@@ -199,6 +236,12 @@ def bound_by(alias: ast.alias) -> str:
 
 def names_in(node: ast.AST) -> frozenset[str]:
     return frozenset(inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name))
+
+
+def stored_names(nodes: Iterable[ast.AST]) -> set[str]:
+    """The variables that these nodes assign to, at any depth."""
+    inner = (inner for node in nodes for inner in ast.walk(node))
+    return {node.id for node in inner if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
 
 
 def assigned_names(target: ast.expr) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from grader.extract.fillers import is_placeholder, is_work, is_zero
+from grader.extract.fillers import is_placeholder, is_work, is_zero, is_zero_value
 from grader.extract.parse import Broken
 from grader.extract.statements import Function, Statement, assigned_names, names_in
 
@@ -36,6 +36,12 @@ def is_blank(statement: Statement) -> bool:
     if isinstance(statement.node, ast.Assign):
         return is_placeholder(statement.node) and (_is_ellipsis(statement.node) or _follows_a_marker(statement))
     return is_stub(statement)
+
+
+def may_answer_with_zeros(statement: Statement) -> bool:
+    """Whether it looks blank, but makes zeros and has no placeholder."""
+    lines = [node for node in statement.nodes if isinstance(node, ast.Assign | ast.Return | ast.Raise)]
+    return is_blank(statement) and not any(map(is_placeholder, lines)) and any(map(is_zero_value, statement.nodes))
 
 
 def without_blanks(versions: Sequence[Statement]) -> list[Statement]:

@@ -10,7 +10,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from grader.extract.program import Program
-from grader.judge.exercise import Hold, Verdict
+from grader.judge.exercise import Exercise, Hold, Verdict
+from grader.judge.kinds.function.exercise import FunctionExercise
 from grader.judge.work import Work
 from grader.model.marks import FindingKind
 from grader.sandbox import machine
@@ -20,6 +21,7 @@ from grader.sandbox.session import Stopped
 AnyVerdict = TypeVar("AnyVerdict", bound=Verdict)
 _MACHINE = "a fault of the machine"
 _AGAIN = "grade it again"
+_SKIPPED, _BY_HAND = "depends on skipped code", "run the code yourself"
 _INSTALL = f"install the package, or get the missing file, and {_AGAIN}"
 
 
@@ -56,7 +58,23 @@ def hold_for_errors(work: Work, name: str, outcomes: Iterable[Outcome]) -> Hold 
     errors = [outcome.raised for outcome in outcomes if outcome.raised]
     if errors and any(part.broken for part in work.program.own_parts(name)):
         return hold_for_syntax(work.program, name)
-    return next(filter(None, (_hold_for_error(work, name, raised) for raised in errors)), None)
+    holds = (_hold_for_error(work, name, raised) for raised in errors)
+    return next(filter(None, holds), None) or _hold_for_skipped_code(work, name)
+
+
+def _hold_for_skipped_code(work: Work, name: str) -> Hold | None:
+    if table := work.program.unfilled_table(name):
+        cause = f"`{name}` reads `{table[:60]}`. The loop that fills it calls a graded function, so it was not run."
+        return Hold(_SKIPPED, cause, _BY_HAND)
+    if _expects_zeros(work.rubric.exercises[name]) and (other := work.program.skipped_zeros(name)):
+        cause = f"`{name}` fails, but another version in {other.cell.file} may be an answer or an untouched stub."
+        return Hold(_SKIPPED, cause, _BY_HAND)
+    return None
+
+
+def _expects_zeros(exercise: Exercise) -> bool:
+    cases = exercise.cases.public if isinstance(exercise, FunctionExercise) else []
+    return bool(cases) and all(np.all(np.asarray(leaf.value, object) == 0) for case in cases for leaf in case.leaves)
 
 
 def _hold_for_error(work: Work, name: str, raised: Raised) -> Hold | None:
@@ -67,9 +85,10 @@ def _hold_for_error(work: Work, name: str, raised: Raised) -> Hold | None:
     if raised.origin == "star import" and _is_unheard_of(work.program, raised.name):
         cause = f"`{name}` uses `{raised.name[:60]}`, which may come from an `import *` that fails here."
         return Hold(FindingKind.IMPORT_FAILS, cause, _INSTALL, place)
-    if raised.origin == "numpy version":
-        cause = f"`{name}` uses something that NumPy {np.__version__} lacks, and another version may have ({error})."
-        return Hold("needs another NumPy", cause, "grade it with the student's version of NumPy", place)
+    if raised.origin == "version":
+        versions = "Python {}.{}, NumPy {} or SciPy".format(*sys.version_info[:2], np.__version__)
+        cause = f"`{name}` uses something that the grader's {versions} lacks, and another version may have ({error})."
+        return Hold("needs another version", cause, "grade it with the student's versions", place)
     if raised.origin == "system" and work.session.sandbox.level == "seccomp":
         cause = f"`{name}` needs a file, and this machine's sandbox allows none ({error})."
         return Hold("the sandbox allows no files", cause, "grade it on Linux 5.13 or later, with Landlock", place)

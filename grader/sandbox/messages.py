@@ -11,7 +11,7 @@ from grader.values.wire import WireError
 
 MAX_TEXT = 500  # Checked as a message is decoded, since student code could undo any cut made in the sandbox.
 # Where an error came from, if that may be the grader's surroundings. "star import" is a name that one may have defined.
-Origin = Literal["", "import", "star import", "system", "numpy version"]
+Origin = Literal["", "import", "star import", "system", "version"]
 TRACE_POINT = "__tap__"  # The builtin that traced code passes its values through.
 
 

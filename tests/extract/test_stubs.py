@@ -78,3 +78,23 @@ def test_a_blank_copy_with_given_code_that_runs_hides_nothing(lab):
     handout = f"w = w * 1.0\n{EMPTY}\nreturn w"
     answer = handout.replace("\n### END", "\nw -= 2 * dw\n### END")
     assert lost(lab(DOUBLE + SQUARE + move(answer) + move(handout))) == set()
+
+
+ZEROS = "def start(n):\n    # YOUR CODE HERE\n    return np.zeros(n)\n"
+DRAFT = "def start(n):\n    return np.ones(n)\n"
+
+
+@pytest.mark.parametrize(
+    ("right", "source", "status"),
+    [
+        ("zeros", ZEROS, "passed"),
+        ("zeros", DRAFT + ZEROS, "held"),
+        ("zeros", ZEROS + DRAFT, "failed"),
+        ("zeros", DRAFT + ZEROS.replace("np.zeros(n)", "None"), "failed"),
+        ("ones", DRAFT + ZEROS, "passed"),
+        ("arange", DRAFT + ZEROS, "failed"),
+    ],
+)
+def test_zeros_below_a_marker_may_be_the_answer(make_lab, right, source, status):
+    grade = make_lab(f"def start(n):\n    return 1.0 * np.{right}(n)", start="{'n': 2 + draw.size()}")
+    assert exercise(grade(source), "start").status == status

@@ -17,6 +17,7 @@ from tests.support.making import grader_command, results_in, write_files
 
 REFERENCE = "def double(x):\n    return 2 * x\ndef quadruple(x):\n    return double(double(x))\n"
 CASES = dict.fromkeys(["double", "quadruple"], "{'x': draw.normal(4)}")
+PYPLOT = "import matplotlib.pyplot as plt"
 HELD = {"double": "held", "quadruple": "passed"}
 
 
@@ -72,6 +73,18 @@ def test_a_hold_on_a_hidden_case_shows_nothing_of_it(make_lab):
     [
         (work("x = asarray(x)", "from numpy import *"), "passed"),
         (work("plt.plot(x); plt.title('a'); plt.show()", "import matplotlib.pyplot as plt"), "passed"),
+        (work("plt.plot(x); plt.title('a'); plt.tight_layout()", PYPLOT), "passed"),
+        (work("plt.semilogy(abs(x)); plt.xlabel(r'$\\alpha_1$', size=17); plt.tight_layout()", PYPLOT), "passed"),
+        (
+            work("plt.colorbar(plt.imshow([x])); plt.suptitle('a', weight='bold'); plt.gcf().canvas.draw()", PYPLOT),
+            "passed",
+        ),
+        (work("plt.title('a', family='monospace'); plt.tight_layout()", PYPLOT), "held"),
+        (work("plt.title(r'$\\mathcal{L}$'); plt.tight_layout()", PYPLOT), "held"),
+        (work("plt.contourf([x, x])", PYPLOT), "passed"),
+        (work("plt.plot(x); plt.savefig('a.png')", PYPLOT), "held"),
+        (work("plt.plot(x, x[1:])", PYPLOT), "raised"),
+        (work("plt.title('a'); plt.tight_layout(); x = -x", PYPLOT), "failed"),
         (work("x = special.logit(special.expit(x))", "from scipy import special"), "passed"),
         (work("np.save('x.npy', x)"), "held"),
         (work("np.savetxt('x.txt', x)"), "held"),

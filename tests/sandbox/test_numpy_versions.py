@@ -1,5 +1,7 @@
 """Code for any NumPy from 1.19 on earns its marks on whichever runs these tests."""
 
+from importlib import import_module
+
 import numpy as np
 import pytest
 
@@ -27,6 +29,11 @@ ANY_VERSION = {
     "a keyword": "return np.reshape(x, newshape=(1, -1)).sum()",
     "copy=False": "return np.array(list(x), copy=False).sum()",
     "a ragged array": "return np.array([x, x[:1]])[0].sum()",
+    "a ragged array of floats": "return np.array([x.sum(), np.zeros(1)], dtype=float).sum()",
+    "a ragged array of a positional type": "return np.asarray([x.sum(), np.zeros(1)], float).sum()",
+    "nanpercentile": "return np.nanpercentile([x.sum()], 50, interpolation='linear')",
+    "a stack of vectors": "return np.linalg.solve([2 * np.eye(5)] * 2, [x, x]).sum()",
+    "one vector for a stack": "return np.linalg.solve([2 * np.eye(5)] * 2, x).sum()",
     "a star import": "return asfarray(x).sum() * product([1])",
     "np.concat": "return np.concat([x, [0]]).sum()",
     "np.trapezoid": "return np.trapezoid([0, *x, 0])",
@@ -62,7 +69,21 @@ def test_the_advice_names_the_newer_form(total):
 
 
 @pytest.mark.parametrize(
-    "body", ["return float(x)", "out = np.zeros(2); out[0] = x; return out[0]", "return np.flot(x)"]
+    "body",
+    [
+        "return float(x)",
+        "out = np.zeros(2); out[0] = x; return out[0]",
+        "return np.flot(x)",
+        "return x.matmul(x)",
+        "return x.outer(x)",
+        "return x.linalg.norm()",
+        "return np.svdvals(x)",
+        "return np.lib.flot(x)",
+        "return math.sum(x)",
+        "return np.array([1, x], dtype=float)",
+        "return np.linalg.solve(np.eye(3), x)",
+        "return np.linalg.solve([np.eye(3)] * 2, [x, x])",
+    ],
 )
 def test_what_no_version_runs_is_still_wrong(total, body):
     assert (total(body).status, total(body).exercises[0].status) == ("graded", "raised")
@@ -71,6 +92,23 @@ def test_what_no_version_runs_is_still_wrong(total, body):
 def test_what_only_another_version_runs_is_held(total):
     result = total("np.unstack(x); y = np.zeros(1); y.itemset(0, x.sum()); return y[0]")
     assert (result.status, np.__version__ in result.message) == ("held", True)
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "call"),
+    [
+        ("math", "sumprod", "(x, [1] * 5)"),
+        ("itertools", "batched", "(x, 1) and x.sum()"),
+        ("collections", "Iterable", " and x.sum()"),
+        ("scipy.integrate", "trapz", "([0, *x, 0])"),
+        ("scipy.linalg", "tril", "([x] * 5)[-1].sum()"),
+        ("numpy.lib", "pad", "(x, 1).sum()"),
+        ("numpy.linalg", "matmul", "(x, np.ones(5))"),
+    ],
+)
+def test_a_name_of_another_version_passes_or_is_held(total, module, name, call):
+    expected = "passed" if hasattr(import_module(module), name) else "held"
+    assert total(f"return {module}.{name}{call}", f"import {module}").exercises[0].status == expected
 
 
 def test_the_judges_own_numpy_is_left_alone(total):

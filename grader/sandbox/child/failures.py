@@ -7,8 +7,8 @@ from types import FrameType, ModuleType
 import numpy as np
 
 from grader.model.code import CELL_PREFIX
-from grader.sandbox.child import numpy_versions
 from grader.sandbox.child.capture import normalise_output
+from grader.sandbox.child.other_versions import is_of_another_version
 from grader.sandbox.messages import MAX_TEXT, Origin, Raised
 
 
@@ -44,7 +44,7 @@ def _origin(error: BaseException) -> Origin:
         return "import"
     if any(isinstance(link, OSError) for link in (error, error.__cause__)):
         return "system"
-    return "numpy version" if numpy_versions.is_of_another_version(error) else ""
+    return "version" if is_of_another_version(error) else ""
 
 
 def _is_student(frame: FrameType) -> bool:

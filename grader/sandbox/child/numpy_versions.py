@@ -47,26 +47,15 @@ _METHODS: dict[str, Callable[..., Any]] = {
 _RENAMED_KEYWORDS = {
     "reshape": {"newshape": "shape", "shape": "newshape"},
     "clip": {"min": "a_min", "max": "a_max"},
-    "percentile": {"interpolation": "method"},
-    "quantile": {"interpolation": "method"},
     "histogram": {"normed": "density"},
-    "std": {"correction": "ddof"},
-    "var": {"correction": "ddof"},
+    **{name: {"interpolation": "method"} for name in ("percentile", "quantile", "nanpercentile", "nanquantile")},
+    **{name: {"correction": "ddof"} for name in ("std", "var", "nanstd", "nanvar")},
 }
 _TAKE_ITERATORS = ("sum", "stack", "hstack", "vstack", "column_stack")
 _CALL_FORMS = re.compile(
     r"unexpected keyword argument '(newshape|shape|min|max|interpolation|normed|correction)'|clip\(\) missing"
     r"|reshape\(\) missing|np\.sum\(generator\)|must be passed as a \"sequence\"|Unable to avoid copy"
-    r"|inhomogeneous shape"
-)
-# What some version has, and nothing here stands in for.
-_OTHER_VERSIONS = re.compile(
-    r"was removed|expired|(?:module 'numpy[.\w]*'|'numpy\.ndarray' object) has no attribute '(?:unstack|matvec|vecmat"
-    r"|cumulative_(?:sum|prod)|unique_(?:all|counts|inverse)|bitwise_(?:count|invert|left_shift|right_shift)|isdtype"
-    r"|(?:vector|matrix)_norm|svdvals|vecdot|outer|matmul|diagonal|trace|tensordot|cross|matrix_transpose|strings|device"
-    r"|itemset|newbyteorder|random_integers|chararray|fix|typeDict|warnings|dual|compat|linalg)'"
-    r"|unexpected keyword argument '(?:stable|device|descending|sorted)'|Python integer \S+ out of bounds for"
-    r"|must be \(arrays of\) 3-dimensional vectors|The binary mode of fromstring"
+    r"|inhomogeneous shape|solve1?: Input operand 1"
 )
 ADVICE = {
     "scalar": "NumPy 2.4 and later refuse an array of one element as a number. Take the number out with `.item()`.",
@@ -117,16 +106,12 @@ def is_form_of_call(message: str) -> bool:
     return bool(_CALL_FORMS.search(message))
 
 
-def is_of_another_version(error: BaseException) -> bool:
-    is_likely = isinstance(error, AttributeError | TypeError | ValueError | OverflowError)
-    return is_likely and bool(_OTHER_VERSIONS.search(str(error)[:300]))
-
-
 @cache
 def accept_other_calls() -> None:
     """These wrappers cost time in every call, so they wait until a submission needs them."""
     for name in ("array", "asarray", *_RENAMED_KEYWORDS, *_TAKE_ITERATORS):
         setattr(np, name, _tolerant(name, getattr(np, name)))
+    vars(np.linalg)["solve"] = _tolerant("solve", np.linalg.solve)
 
 
 def _tolerant(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
@@ -141,17 +126,24 @@ def _tolerant(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
         except (TypeError, ValueError) as error:
             if not (_is_student(caller) and is_form_of_call(str(error))):
                 raise
-            form, kwargs = _in_this_version(name, kwargs, str(error))
+            message = str(error)
+        if name == "solve":  # NumPy 1 and 2 differ in when `b` is a vector, or a stack of vectors.
+            a, b = map(np.asarray, (*args, *kwargs.values()))
+            return function(a, b[..., None])[..., 0] if b.ndim in (1, a.ndim - 1) and a.ndim > 2 else function(a, b)
+        if "inhomogeneous" in message and name in ("array", "asarray"):
+            _note(caller, "ragged")
+            return function(function(args[0], dtype=object), *args[1:], **kwargs)
+        form, kwargs = _in_this_version(name, kwargs)
         _note(caller, form)
         return function(*args, **kwargs)
 
     return call
 
 
-def _in_this_version(name: str, kwargs: dict[str, Any], error: str) -> tuple[str, dict[str, Any]]:
+def _in_this_version(name: str, kwargs: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     """Which form a call that failed has, and the keywords that this version takes for it."""
     if name in ("array", "asarray"):
-        return ("copy", kwargs | {"copy": None}) if "copy" in error else ("ragged", {"dtype": object} | kwargs)
+        return "copy", kwargs | {"copy": None}
     renamed = _RENAMED_KEYWORDS.get(name, {})
     bounds = dict.fromkeys(["a_min", "a_max"]) if name == "clip" and kwargs.keys() & renamed else {}
     return min(kwargs.keys() & renamed, default=""), bounds | {renamed.get(k, k): value for k, value in kwargs.items()}

@@ -35,6 +35,8 @@ from grader.sandbox.seeds import reseed
 from grader.values import wire
 from grader.values.sharing import shared_parts
 
+_RECURSION_LIMIT = sys.getrecursionlimit()
+
 
 def serve(channel: Channel, prepare: Callable[[Open], None]) -> None:
     """`prepare` loads the program's imports, and confines the process, before any student code runs."""
@@ -45,8 +47,6 @@ def serve(channel: Channel, prepare: Callable[[Open], None]) -> None:
     notebook_shims.ignore_breakpoints()
     numpy_versions.install()
     sys.argv = ["submission.py"]
-    warnings.simplefilter("ignore")
-    np.seterr(all="ignore")
     channel.send(Done())
     loaded = None
     while True:
@@ -77,6 +77,16 @@ def import_installed(names: list[str]) -> None:
             import_module(name)
 
 
+def _reset_settings() -> None:
+    """What the code of an earlier run has set must not affect this one."""
+    warnings.simplefilter("ignore")
+    np.seterr(all="ignore")
+    sys.setrecursionlimit(_RECURSION_LIMIT)
+    if decimal := sys.modules.get("decimal"):
+        decimal.setcontext(decimal.Context())
+    reseed()
+
+
 class Loaded:
     """A fresh copy of the student's modules, with any lent helpers in place."""
 
@@ -91,7 +101,7 @@ class Loaded:
         }
         sys.stdout = sys.stderr = Printed()
         setattr(builtins, TRACE_POINT, TracePoint({}, record=False))
-        reseed()
+        _reset_settings()
         for name in [MAIN, *(program.steps[index].module for index in run.steps)]:
             self._module(name)
         # Cells are not always saved in the order in which they were run, so go round until nothing more loads.
