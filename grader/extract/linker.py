@@ -127,7 +127,7 @@ class Linker:
         script, resolver = part.script, self.namespaces.resolver(part.script)
         statement = part.statement = resolver.with_guarded_defaults(part.statement)
         now, later = statement.reads
-        for name in sorted(now | later | {*statement.names[: statement.adds]} - {STAR}):
+        for name in sorted(now | later | ({*statement.names} - {STAR} if statement.adds else set())):
             before, last = resolver.before(name, statement), resolver.last(name)
             if name in statement.names and name not in later:  # It builds on the binding before it, if there is one.
                 if statement is self._answers_imported.get((script, name)):

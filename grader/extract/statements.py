@@ -191,7 +191,7 @@ def _statements(cell: Cell, node: ast.stmt | Broken) -> Iterator[Statement]:
                 changed = [name for inner in ast.walk(node) for name in _changed_in_place(inner)]
                 yield Statement(cell, node, tuple(sorted({*stored_names([node]), *changed} - skipped)), adds=True)
             for inner in node.body:
-                if isinstance(inner, Definition | Import):
+                if isinstance(inner, Definition | Import) or (isinstance(node, ast.With) and isinstance(inner, Loop)):
                     yield from _statements(cell, inner)
                 elif isinstance(node, ast.With) and isinstance(inner, ast.Assign | ast.AnnAssign):
                     yield from (replace(statement, last_resort=True) for statement in _statements(cell, inner))
@@ -261,16 +261,18 @@ def _conditional(cell: Cell, node: ast.If | ast.Try) -> Iterator[Statement]:
     handlers = getattr(node, "handlers", [])
     holders = [node, *handlers]
     branches = [(holder, field) for holder in holders for field in ("body", "orelse", "finalbody")]
-    kept: dict[str, dict[tuple[ast.AST, str], list[ast.stmt]]] = defaultdict(lambda: defaultdict(list))
-    for holder, field in branches:
-        for inner in getattr(holder, field, []):
-            for statement in _statements(cell, inner):
-                if statement.runs:
-                    yield statement
-                elif statement.runnable and not statement.last_resort and isinstance(statement.node, ast.stmt):
-                    for name in statement.names:
-                        kept[name][holder, field].append(statement.node)
-    for name, parts in kept.items():
+    kept: dict[tuple[str, ...], dict[tuple[ast.AST, str], list[ast.stmt]]] = defaultdict(lambda: defaultdict(list))
+    inside = [(at, s) for at in branches for inner in getattr(*at, []) for s in _statements(cell, inner)]
+    yield from (statement for _, statement in inside if statement.runs)
+    inside = [(at, s) for at, s in inside if s.runnable and not (s.last_resort or s.runs)]
+    # A loop must run only once, so the names that loops bind share one copy.
+    looped = sorted(
+        {name for _, s in inside if any(isinstance(n, Loop) for n in s.nodes) and s.adds for name in s.names}
+    )
+    for at, statement in inside:
+        for names in dict.fromkeys(tuple(looped) if name in looped else (name,) for name in statement.names):
+            kept[names][at] += [statement.node] if isinstance(statement.node, ast.stmt) else []
+    for names, parts in kept.items():
         has_fallback = any((handler, "body") in parts for handler in handlers)
         if isinstance(node, ast.Try) and (has_fallback or (node, "body") not in parts):
             parts[node, "body"] = _with_probes(node, parts[node, "body"], has_fallback)
@@ -281,7 +283,7 @@ def _conditional(cell: Cell, node: ast.If | ast.Try) -> Iterator[Statement]:
         pruned = copies[node]
         if isinstance(pruned, ast.Try):
             pruned.handlers = [copies[handler] for handler in pruned.handlers]
-        yield Statement(cell, pruned, (name,), adds=True)
+        yield Statement(cell, pruned, names, adds=True)
 
 
 def _with_probes(node: ast.Try, bindings: list[ast.stmt], has_fallback: bool) -> list[ast.stmt]:

@@ -30,13 +30,11 @@ def what_needs_files(program: Open) -> None:
 def _draw_a_figure() -> None:
     """This loads the backend, and opens the fonts, which stay open."""
     import matplotlib.pyplot as plt
-    from matplotlib.font_manager import fontManager
 
     # Matplotlib checks that a font's file exists before it uses the open font, and fails in obscure ways if not.
     # With this, a font that is not open raises PermissionError, so the mark is held.
-    fonts = {font.fname for font in fontManager.ttflist}
     for check in (os.path.exists, os.path.isfile):
-        setattr(os.path, check.__name__, lambda path, check=check: path in fonts or check(path))
+        setattr(os.path, check.__name__, lambda path, check=check: str(path).endswith((".ttf", ".otf")) or check(path))
     figure, axes = plt.subplots()
     axes.plot([0, 1], label=r"a $b^2 \sum \mathbf{c}$")
     axes.set_title("c", weight="bold")
