@@ -1,1 +1,1 @@
-"""What every other layer shares."""
+"""The records, errors and helpers that every other layer uses."""

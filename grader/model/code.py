@@ -1,4 +1,4 @@
-"""What the loader and the sandbox both know about a student's code."""
+"""Names and signatures that both the loader and the sandbox use for a student's code."""
 
 from msgspec import Struct
 

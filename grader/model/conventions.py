@@ -1,4 +1,4 @@
-"""How an assignment speaks of its data."""
+"""The words that findings use for an assignment's data."""
 
 from msgspec import Struct
 

@@ -30,7 +30,7 @@ class JudgedStatus(Struct, frozen=True):
 
 
 class LmsStatus(Struct, frozen=True):
-    """What Moodle's worksheet says of a submission. Unlike its times, this is the same in every time zone."""
+    """A submission's status in Moodle's worksheet. Unlike the worksheet's times, it is the same in every time zone."""
 
     minutes_late: int | None = None  # Rounded down, to the hour from one day on. None if it gives no amount.
     extension: datetime | None = None
@@ -62,7 +62,7 @@ class Entry(Marks, frozen=True, kw_only=True):
     notebook_page: str = ""
     # Who handed it in, and when.
     name: str = ""
-    ids: list[str] = []  # What else the roster calls this student.
+    ids: list[str] = []  # The roster's other ids for this student.
     lms: str = ""
     lms_id: str = ""
     team: Team | None = None  # Who shares the mark.
@@ -75,8 +75,8 @@ class Entry(Marks, frozen=True, kw_only=True):
     lms_status: LmsStatus | None = None
     # From the automatic mark to the one that counts.
     course_digest: str = ""  # Of the assignment's files when it was graded.
-    grader_digest: str = ""  # Of the grader's own.
-    judged: JudgedStatus | None = None  # What grading gave, where the gradebook has since held or settled it.
+    grader_digest: str = ""  # Of the grader's own files.
+    judged: JudgedStatus | None = None  # The status from grading, if the gradebook has since held or released the mark.
     accepted: str | None = None  # The digest of the submission that `accept` was written for.
     lateness: Lateness | None = None
     override: Override | None = None
@@ -94,7 +94,7 @@ class Entry(Marks, frozen=True, kw_only=True):
 
 
 class Change(Struct, frozen=True):
-    """A mark that the latest run moved."""
+    """A mark that the latest run changed."""
 
     student: str
     assignment: str | None

@@ -1,4 +1,4 @@
-"""What a student's page shows beside the marks: their code, their values and pictures."""
+"""The details that a student's page shows beside the marks: their code, their values and pictures."""
 
 from typing import NamedTuple
 
@@ -34,7 +34,7 @@ class Comparison(Struct, frozen=True):
 
 
 class Evidence(Struct, frozen=True):
-    """What happened on one public case: the first that failed, or else the first."""
+    """The details of one public case: the first that failed or, if none did, the first."""
 
     listings: list[Listing] = []
     inputs: list[Grid] = []
@@ -47,7 +47,7 @@ class Evidence(Struct, frozen=True):
 class Feedback(Struct, frozen=True):
     evidence: dict[str, Evidence] = {}  # By exercise.
     full_run: list[Picture | Table] = []
-    migrated_html: str = ""  # In place of those, from a reports folder that kept only the page.
+    migrated_html: str = ""  # Replaces the fields above, for an old reports folder that kept only the page.
 
 
 class Graded(NamedTuple):

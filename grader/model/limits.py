@@ -1,10 +1,10 @@
-"""What a student's code may use."""
+"""Limits on the time, memory and disk that a student's code may use."""
 
 from msgspec import Struct
 
 
 class Limits(Struct, frozen=True):
-    """What one exercise may use. An assignment can set its own."""
+    """These apply to each exercise. An assignment can set its own."""
 
     cpu_seconds: float = 3.0
     wall_seconds: float = 30.0  # Far above the CPU limit, so that a busy machine changes no mark.

@@ -1,4 +1,4 @@
-"""What grading gives one submission: a status, points and findings for each exercise."""
+"""A submission's marks: a status, points and findings for each exercise."""
 
 from enum import StrEnum
 from typing import Literal
@@ -70,7 +70,7 @@ class ExerciseResult(Struct, frozen=True):
 
 
 class Marks(Struct, frozen=True, kw_only=True):
-    """One submission's, for one assignment. They depend on the files alone, so they can be cached."""
+    """One submission's marks for one assignment. They depend on the files alone, so they can be cached."""
 
     assignment: str | None = None
     title: str = ""  # The assignment's.

@@ -1,26 +1,26 @@
-"""Remembers work that a class repeats. Its keys come from submissions, so it is bounded by size and not by count."""
+"""A cache for work that repeats across a class. Keys come from submissions, so it is bounded by size, not count."""
 
 from collections.abc import Hashable
 from typing import Generic, TypeVar
 
-Answer = TypeVar("Answer")
-_ENTRY = 100  # Charged for each answer, so that tiny ones use up the room too.
+Value = TypeVar("Value")
+_OVERHEAD = 100  # Added to the size of each value, so that tiny ones fill the cache too.
 
 
-class SizedCache(Generic[Answer]):
-    """When it is full it starts again: what is asked often is soon back."""
+class SizedCache(Generic[Value]):
+    """A full cache is emptied. Values that are needed often soon come back."""
 
-    def __init__(self, room: int) -> None:
-        self.room, self.used = room, 0
-        self.answers: dict[Hashable, Answer] = {}
+    def __init__(self, capacity: int) -> None:
+        self.capacity, self.used = capacity, 0
+        self.values: dict[Hashable, Value] = {}
 
-    def get(self, question: Hashable) -> Answer | None:
-        return self.answers.get(question)
+    def get(self, key: Hashable) -> Value | None:
+        return self.values.get(key)
 
-    def put(self, question: Hashable, answer: Answer, size: int) -> None:
-        if size > self.room // 8:  # It would push out too many others.
+    def put(self, key: Hashable, value: Value, size: int) -> None:
+        if size > self.capacity // 8:  # It would push out too many others.
             return
-        if self.used > self.room:
-            self.answers, self.used = {}, 0
-        self.answers[question] = answer
-        self.used += size + _ENTRY
+        if self.used > self.capacity:
+            self.values, self.used = {}, 0
+        self.values[key] = value
+        self.used += size + _OVERHEAD
