@@ -14,7 +14,7 @@ from grader.intake.filenames import as_name, file_below
 from grader.intake.records import DownloadItem, Label
 
 _NAME = re.compile(r"(?P<head>.+?_.+?)_attempt_(?P<time>\d{4}(?:-\d\d){5})(?:\.txt|_(?P<file>(?s:.+)))")
-# The receipt's headings are translated, so its lines are known by their places.
+# The receipt's headings are translated, so its lines are recognised by their position.
 _STUDENT_LINE = re.compile(r"[^:]*:\s*(?P<name>.*?)(?:\s*\((?P<username>[^()]+)\))?")
 _ZONE = re.compile(r"\d:\d\d.* (?![AP]M$)([A-Z]{3,5})$")
 
@@ -25,19 +25,19 @@ class _Receipt(Struct, frozen=True):
     zone: str = ""
 
 
-def labels(entries: Sequence[DownloadItem]) -> list[Label]:
-    named = [(entry, match) for entry in entries if (match := _NAME.fullmatch(entry.parts[0]))]
-    receipts = {(match["head"], match["time"]): _receipt(entry) for entry, match in named if not match["file"]}
+def labels(items: Sequence[DownloadItem]) -> list[Label]:
+    named = [(item, match) for item in items if (match := _NAME.fullmatch(item.parts[0]))]
+    receipts = {(match["head"], match["time"]): _receipt(item) for item, match in named if not match["file"]}
     usernames = _usernames({as_name(match["head"]) for _, match in named}, receipts)
     found = []
-    for entry, match in named:
+    for item, match in named:
         if as_name(match["head"]) not in usernames:
             continue
         receipt = receipts.get((match["head"], match["time"]), _Receipt())
         with suppress(ValueError):
             time = datetime.strptime(match["time"], "%Y-%m-%d-%H-%M-%S")
-            username, file = usernames[as_name(match["head"])], file_below(match["file"] or "", entry.parts)
-            label = Label(entry, "blackboard", receipt.name, username, file)
+            username, file = usernames[as_name(match["head"])], file_below(match["file"] or "", item.parts)
+            label = Label(item, "blackboard", receipt.name, username, file)
             found.append(replace(label, stamp=match["time"], time=time, zone=receipt.zone))
     return found
 
@@ -56,10 +56,10 @@ def _usernames(heads: set[str], receipts: dict[tuple[str, str], _Receipt]) -> di
     return {head: head.removeprefix(next(filter(head.startswith, titles))) for head in heads} | stated
 
 
-def _receipt(entry: DownloadItem) -> _Receipt:
+def _receipt(item: DownloadItem) -> _Receipt:
     """Only its first three lines are Blackboard's own. A student's comments follow."""
     try:
-        student, _, date = [*_start_of(entry).decode("utf-8-sig", errors="replace").splitlines(), "", "", ""][:3]
+        student, _, date = [*_start_of(item).decode("utf-8-sig", errors="replace").splitlines(), "", "", ""][:3]
     except ZIP_ERRORS:
         return _Receipt()
     who, zone = _STUDENT_LINE.fullmatch(student.strip()), _ZONE.search(date.strip())
@@ -68,12 +68,12 @@ def _receipt(entry: DownloadItem) -> _Receipt:
     return _Receipt(as_name(who["name"]), as_name(who["username"] or ""), zone[1] if zone else "")
 
 
-def _start_of(entry: DownloadItem) -> bytes:
-    if entry.member is not None:
-        archive = open_download(entry.path)
-        with archive.open(archive.infolist()[entry.member]) as member:
+def _start_of(item: DownloadItem) -> bytes:
+    if item.member is not None:
+        archive = open_download(item.path)
+        with archive.open(archive.infolist()[item.member]) as member:
             return member.read(1000)
-    if entry.path.is_symlink() or not entry.path.is_file():
+    if item.path.is_symlink() or not item.path.is_file():
         return b""
-    with entry.path.open("rb") as file:
+    with item.path.open("rb") as file:
         return file.read(1000)

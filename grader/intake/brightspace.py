@@ -18,16 +18,16 @@ _DAYS = ["%b %d %Y", "%B %d %Y", "%d %b %Y", "%d %B %Y", "%Y-%m-%d"]
 _STUDENT_NUMBER = re.compile(r"[^\W_]*\d{4,}[^\W_]*")
 
 
-def labels(entries: Sequence[DownloadItem]) -> list[Label]:
-    return [_label(entry, match) for entry in entries if (match := _NAME.fullmatch(entry.parts[0]))]
+def labels(items: Sequence[DownloadItem]) -> list[Label]:
+    return [_label(item, match) for item in items if (match := _NAME.fullmatch(item.parts[0]))]
 
 
-def _label(entry: DownloadItem, match: re.Match[str]) -> Label:
+def _label(item: DownloadItem, match: re.Match[str]) -> Label:
     """An institution may put the student number in the name."""
     written = as_name(match["name"])
     name = " ".join(_STUDENT_NUMBER.sub("", written).replace("()", "").split()).strip(" ,-_")
     return Label(
-        entry, "brightspace", name, match["id"], file_below(match["file"] or "", entry.parts),
+        item, "brightspace", name, match["id"], file_below(match["file"] or "", item.parts),
         ids=tuple(_STUDENT_NUMBER.findall(written)), stamp=match["time"], time=_time(match["time"]),
     )  # fmt: skip
 

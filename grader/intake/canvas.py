@@ -17,56 +17,55 @@ _NUMBERED_GROUP = re.compile(r"(?P<name>[^A-Z\s.]*?_\d+)" + _USER + _FILE)
 _UPLOADED_AGAIN = re.compile(r"-(\d+|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})(?=\.\w+$)")
 
 
-def labels(entries: Sequence[DownloadItem]) -> list[Label]:
-    found = [label for entry in entries if (label := _read(_ANONYMOUS, entry) or _read(_NAMED, entry))]
+def labels(items: Sequence[DownloadItem]) -> list[Label]:
+    found = [label for item in items if (label := _read(_ANONYMOUS, item) or _read(_NAMED, item))]
     readings = [(label, _as_numbered_group(label)) for label in found]
     attachments = [label.attachment for label, other in readings if label.attachment and not other]
     usual = median(attachments) if attachments else 0
     chosen = [other if other and _is_group(label, other, usual) else label for label, other in readings]
-    return [] if _is_chance([label for label in chosen if label.attachment]) else chosen
+    return [] if _fits_by_chance([label for label in chosen if label.attachment]) else chosen
 
 
 def latest_attempt(labels: list[Label]) -> list[tuple[str, Label]]:
     """Downloads that were unpacked into one folder hold several attempts. `labels` are in order of attachment."""
     names = {label.file for label in labels}
-    namesakes = Counter(_UPLOADED_AGAIN.sub("", name) for name in names)
+    versions = Counter(_UPLOADED_AGAIN.sub("", name) for name in names)
     files: dict[str, Label] = {}
     for label in labels:
         if label.attachment and label.late == labels[-1].late:
             first_name = _UPLOADED_AGAIN.sub("", label.file)
             # Side by side, week-2.py and week-3.py are two files. On its own, helpers-1.py was helpers.py.
-            is_renamed = first_name in names or (namesakes[first_name] == 1 and first_name.endswith(".py"))
+            is_renamed = first_name in names or (versions[first_name] == 1 and first_name.endswith(".py"))
             files[first_name if is_renamed else label.file] = label
     return list(files.items())
 
 
-def _read(pattern: re.Pattern[str], entry: DownloadItem) -> Label | None:
-    if not (match := pattern.fullmatch(entry.parts[0])):
+def _read(pattern: re.Pattern[str], item: DownloadItem) -> Label | None:
+    if not (match := pattern.fullmatch(item.parts[0])):
         return None
     return Label(
-        entry, "canvas", as_name(match["name"]), match["id"], file_below(match["file"] or "", entry.parts),
+        item, "canvas", as_name(match["name"]), match["id"], file_below(match["file"] or "", item.parts),
         attachment=int(match["attachment"] or 0), late=bool(match["late"]),
     )  # fmt: skip
 
 
 def _as_numbered_group(label: Label) -> Label | None:
     """team_2_102_9002_w.py is the group Team_2's w.py, or else the file 9002_w.py of user 2."""
-    other = _read(_NUMBERED_GROUP, label.entry)
+    other = _read(_NUMBERED_GROUP, label.item)
     return other if other and other.name == f"{label.name}_{label.lms_id}" else None
 
 
 def _is_group(as_user: Label, as_group: Label, usual_attachment: float) -> bool:
     """The attachments of one assignment have similar ids. Failing that, a group's number is shorter than any id."""
-    fits_user, fits_group = (
-        usual_attachment / 4 < label.attachment < usual_attachment * 4 for label in (as_user, as_group)
-    )
+    low, high = usual_attachment / 4, usual_attachment * 4
+    fits_user, fits_group = low < as_user.attachment < high, low < as_group.attachment < high
     if fits_user != fits_group:
         return fits_group
     return len(as_user.lms_id) <= 2 < len(as_group.lms_id) and not 0 < as_group.attachment < 100
 
 
-def _is_chance(labels: list[Label]) -> bool:
+def _fits_by_chance(labels: list[Label]) -> bool:
     """A class named like cs_229_2027_a.py or hw_2_1001_a.py fits Canvas's pattern, and is not one student."""
     attachments, files = {label.attachment for label in labels}, {(label.attachment, label.file) for label in labels}
-    is_one_crowd = len(labels) > 3 and len({label.lms_id for label in labels}) == 1 and labels[0].entry.member is None
-    return len(attachments) < len(files) or is_one_crowd
+    is_all_one_user = len(labels) > 3 and len({label.lms_id for label in labels}) == 1 and labels[0].item.member is None
+    return len(attachments) < len(files) or is_all_one_user

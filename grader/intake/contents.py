@@ -1,4 +1,4 @@
-"""Reads one submission's files into memory, within fixed limits. Links and `..` lead nowhere."""
+"""Reads one submission's files into memory, within fixed limits. Links and `..` are never followed."""
 
 import errno
 import io
@@ -34,8 +34,13 @@ def is_clutter(name: str) -> bool:
     return name.startswith(".") or name in _CLUTTER
 
 
+def is_folder(path: Path) -> bool:
+    """A link to a folder does not count."""
+    return path.is_dir() and not path.is_symlink()
+
+
 def is_reports_folder(path: Path) -> bool:
-    """Unless work lies beside the reports, as it does after `--out .`"""
+    """False if there are submissions beside the reports, as there are after `--out .`"""
     return os.path.exists(path / REPORTS_MARKER) and not any(  # noqa: PTH110  # Path's raises if it may not look.
         may_hold_code(child.name) or child.suffix.lower() == ".zip" or child.is_dir()
         for child in path.iterdir()
@@ -49,7 +54,7 @@ def read_contents(path: Path, source: str) -> dict[str, bytes]:
 
 
 def read_submission(submission: Submission) -> dict[str, bytes]:
-    """The files that may hold code, by name. With none, the start of one that does not."""
+    """The files that may hold code, by name. If there are none, the first bytes of one other file."""
     if submission.path.is_symlink():
         raise Unreadable("This is a link, and links are not followed. Hand in the file itself.")
     reader = Reader()
@@ -69,7 +74,7 @@ def raise_if_machine_fault(error: Exception) -> None:
 
 
 def source_of(name: str, submission: Submission) -> str:
-    """Where the file that `read_submission` calls `name` really is."""
+    """The path to show in reports for the file that `read_submission` calls `name`."""
     for upload in sorted(submission.uploads, key=lambda upload: -len(upload.name)):
         if f"{name}/".startswith(f"{upload.name}/"):
             return upload.source + name.removeprefix(upload.name)
@@ -114,7 +119,7 @@ class Reader:
             self._add_member(upload.name, upload.path.name, archive, archive.infolist()[upload.member], 0)
         except ZIP_ERRORS as error:
             raise_if_machine_fault(error)
-            # Not the student's doing, so the rest of their files must not be graded without it.
+            # This is not the student's fault, so the rest of their files must not be graded without it.
             raise Unreadable(f"{upload.source} is damaged in the download. Download it again.") from None
 
     def add_path(self, root: Path, source: str) -> None:

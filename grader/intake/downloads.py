@@ -1,4 +1,4 @@
-"""Recognises what an LMS gives for "download all submissions", zipped or unpacked, by its file names."""
+"""Recognises an LMS's "download all submissions", zipped or unpacked, by its file names."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from grader.intake.filenames import as_text
 from grader.intake.records import DownloadItem, Label, Submission, Upload
 from grader.model.errors import UserError
 
-# Where two fit as many names, the first is taken. Canvas's pattern is the loosest.
+# If two readers recognise equally many names, the first is taken. Canvas's pattern is the loosest.
 _READERS = (moodle.labels, blackboard.labels, brightspace.labels, canvas.labels)
 
 
@@ -22,31 +22,30 @@ def in_zip(path: Path) -> list[Submission]:
     except ZIP_ERRORS as error:
         raise_if_machine_fault(error)
         return []
-    entries = [
+    items = [
         DownloadItem(parts, as_text("/".join([path.name, *parts])), path, number)
         for number, member in enumerate(members)
         if (parts := path_in_zip(member))
     ]
-    submissions, strays = recognise(entries, path)
+    submissions, others = recognise(items, path)
     # A download that was unpacked and zipped again has gained a folder around it.
-    if not submissions and len({entry.parts[0] for entry in entries}) == 1 and all(e.parts[1:] for e in entries):
-        submissions, strays = recognise([DownloadItem(e.parts[1:], e.source, path, e.member) for e in entries], path)
-    if submissions and strays:
-        raise UserError(
-            f"{strays[0].source!r} is not named like the rest of the download. Unpack it and grade the folder."
-        )
+    if not submissions and len({item.parts[0] for item in items}) == 1 and all(e.parts[1:] for e in items):
+        submissions, others = recognise([DownloadItem(e.parts[1:], e.source, path, e.member) for e in items], path)
+    if submissions and others:
+        name = others[0].source
+        raise UserError(f"{name!r} is not named like the rest of the download. Unpack it and grade the folder.")
     return submissions
 
 
-def recognise(entries: Sequence[DownloadItem], download: Path) -> tuple[list[Submission], list[DownloadItem]]:
-    """The students of a download, and the entries that belong to none of them."""
-    labels = max((read(entries) for read in _READERS), key=len)
-    labelled = {label.entry for label in labels}
-    others = [entry for entry in entries if entry not in labelled]
+def recognise(items: Sequence[DownloadItem], download: Path) -> tuple[list[Submission], list[DownloadItem]]:
+    """The students of a download, and the items that belong to none of them."""
+    labels = max((read(items) for read in _READERS), key=len)
+    labelled = {label.item for label in labels}
+    others = [item for item in items if item not in labelled]
     if labels and labels[0].lms == "brightspace":
-        others = [entry for entry in others if entry.parts != (brightspace.INDEX,)]
+        others = [item for item in others if item.parts != (brightspace.INDEX,)]
     if len(labels) < len(others):
-        return [], list(entries)
+        return [], list(items)
     by_student = defaultdict(list)
     for label in labels:
         by_student[label.student].append(label)
@@ -59,16 +58,16 @@ def _submission(labels: list[Label], download: Path) -> Submission:
             f"It is not clear which attempt of {labels[0].student!r} is the latest: {stamps[0]!r} or {stamps[1]!r}. "
             "Download it again in English, or unpack it and remove the earlier attempts."
         )
-    labels.sort(key=lambda label: (label.attachment, label.time or datetime.min, label.entry.source))
+    labels.sort(key=lambda label: (label.attachment, label.time or datetime.min, label.item.source))
     last = labels[-1]
     files = [(label.file, label) for label in labels if label.stamp == last.stamp]
     files.sort(key=lambda file: not file[0])  # A receipt comes last, so that a message is about the student's own file.
     uploads = tuple(
-        Upload(label.entry.source, f"{last.student}/{file}".rstrip("/"), label.entry.path, label.entry.member)
+        Upload(label.item.source, f"{last.student}/{file}".rstrip("/"), label.item.path, label.item.member)
         for file, label in (canvas.latest_attempt(labels) if last.attachment else files)
     )
     return Submission(
-        last.student, last.entry.source, download, batch=str(download), uploads=uploads,
+        last.student, last.item.source, download, batch=str(download), uploads=uploads,
         name=last.name, lms=last.lms, lms_id=last.lms_id, ids=last.ids, attempt=last.attachment or None,
         submitted=last.time, submitted_zone=last.zone, marked_late=last.late,
     )  # fmt: skip

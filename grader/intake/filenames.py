@@ -17,12 +17,12 @@ def as_name(name: str) -> str:
 
 
 def name_in_zip(member: zipfile.ZipInfo) -> str:
-    """As a file system gives it. Without the flag, it is the bytes that the zip's maker had: UTF-8, on macOS."""
+    """The name as a file system would give it. Without the flag, it is the raw bytes, which on macOS are UTF-8."""
     if member.flag_bits & _UTF8_FLAG:
         return member.filename
     return member.orig_filename.encode("cp437").decode(errors="surrogateescape")
 
 
 def file_below(file: str, parts: tuple[str, ...]) -> str:
-    """The student's own name for an entry: what its first part says, and then the rest of its path."""
+    """The student's own name for a downloaded file: `file`, read from its first part, then the rest of its path."""
     return as_text("/".join(filter(None, [file, *parts[1:]])))

@@ -10,9 +10,9 @@ from grader.intake.records import DownloadItem, Label
 _NAME = re.compile(r"(?P<name>.*?)(?:_(?P<id>\d*))?_assignsubmission_[a-z]+_?(?P<file>(?s:.*))")
 
 
-def labels(entries: Sequence[DownloadItem]) -> list[Label]:
+def labels(items: Sequence[DownloadItem]) -> list[Label]:
     return [
-        Label(entry, "moodle", as_name(match["name"]), match["id"] or "", file_below(match["file"], entry.parts))
-        for entry in entries
-        if (match := _NAME.fullmatch(entry.parts[0]))
+        Label(item, "moodle", as_name(match["name"]), match["id"] or "", file_below(match["file"], item.parts))
+        for item in items
+        if (match := _NAME.fullmatch(item.parts[0]))
     ]

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from grader.intake.contents import is_clutter, is_reports_folder
+from grader.intake.contents import is_clutter, is_folder, is_reports_folder
 from grader.intake.filenames import as_name, as_text
 from grader.intake.records import Submission
 
@@ -21,11 +21,10 @@ def in_submitted(path: Path, assignments: Collection[str]) -> list[Submission]:
     handed_in = [folder for student in students for folder in _children(student)]
     # One student's timestamp.txt must not change how a whole class is read.
     stamped = {folder.parent for folder in handed_in if _time(folder)}
-    if 2 * len(stamped) <= len(students) and not (
-        root.name == "submitted" and all(map(_is_folder, students + handed_in))
-    ):
+    most_are_stamped = 2 * len(stamped) > len(students)
+    if not (most_are_stamped or (root.name == "submitted" and all(map(is_folder, students + handed_in)))):
         return []
-    loose = [student for student in students if not _is_folder(student)]
+    loose = [student for student in students if not is_folder(student)]
     return [
         Submission(
             as_name(work.stem if work in loose else work.parent.name), as_text(work.relative_to(root).as_posix()),
@@ -37,20 +36,16 @@ def in_submitted(path: Path, assignments: Collection[str]) -> list[Submission]:
     ]  # fmt: skip
 
 
-def _is_folder(path: Path) -> bool:
-    return path.is_dir() and not path.is_symlink()
-
-
 def _children(path: Path) -> list[Path]:
     with suppress(OSError):
-        return sorted(child for child in path.iterdir() if not is_clutter(child.name)) if _is_folder(path) else []
+        return sorted(child for child in path.iterdir() if not is_clutter(child.name)) if is_folder(path) else []
     return []
 
 
 def _time(folder: Path) -> datetime | None:
     """nbgrader writes UTC unless it is told otherwise. An abbreviation such as CST is ambiguous, and gives no time."""
     file = folder / "timestamp.txt"
-    if _is_folder(folder) and file.is_file() and not file.is_symlink():
+    if is_folder(folder) and file.is_file() and not file.is_symlink():
         with suppress(OSError, ValueError), file.open(encoding="utf-8-sig") as text:
             time = datetime.fromisoformat(re.sub(r" (UTC|GMT)$| (?=[+-]\d)", "", text.read(100).strip()))
             return time.replace(tzinfo=time.tzinfo or UTC) if 2000 <= time.year < 3000 else None

@@ -1,4 +1,4 @@
-"""What one student handed in, before any of it is read."""
+"""Records that say where each student's files are, before any of them is read."""
 
 from datetime import datetime
 from pathlib import Path
@@ -42,9 +42,9 @@ class DownloadItem(Struct, frozen=True):
 
 
 class Label(Struct, frozen=True):
-    """What an LMS says of an entry, in the entry's name."""
+    """The facts that an LMS writes into the name of a downloaded file."""
 
-    entry: DownloadItem
+    item: DownloadItem
     lms: str
     name: str
     lms_id: str

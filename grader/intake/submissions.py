@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from grader.intake import downloads, nbgrader
-from grader.intake.contents import REPORTS, REPORTS_MARKER, is_clutter, is_reports_folder
+from grader.intake.contents import REPORTS, REPORTS_MARKER, is_clutter, is_folder, is_reports_folder
 from grader.intake.filenames import as_name, as_text
 from grader.intake.records import DownloadItem, Submission
 from grader.model.errors import UserError
@@ -31,11 +31,11 @@ def find_submissions(
     folders = {s.path.name for s in found.values() if s.lms == "nbgrader" and s.path.is_dir()}
     if only in folders:
         found = {key: s for key, s in found.items() if s.lms != "nbgrader" or s.group or s.path.is_file()}
-    elif only and len(folders) > 1:  # They would pass for attempts, and the last assignment would count.
+    elif only and len(folders) > 1:  # They would be taken for attempts, and the last assignment would count.
         raise UserError(f"nbgrader has several assignments here. Name the one that is {only}, like submitted/*/NAME.")
     if not found:
         raise UserError(f"There are no submissions{f' for {only}' if only else ''} in {', '.join(map(str, paths))}.")
-    return _told_apart(list(found.values()))
+    return _with_unique_names(list(found.values()))
 
 
 def one_submission(path: Path) -> Submission:
@@ -49,8 +49,8 @@ def _submissions_in(paths: Sequence[Path], assignments: Collection[str]) -> Iter
     named = [DownloadItem((path.name,), as_text(path.as_posix()), path.resolve()) for path in paths]
     from_lms, others = downloads.recognise(named, Path.cwd())
     yield from from_lms
-    for entry in others:
-        path = entry.path
+    for item in others:
+        path = item.path
         if submitted := nbgrader.in_submitted(path, assignments):
             yield from submitted
         elif path.is_dir():
@@ -58,27 +58,29 @@ def _submissions_in(paths: Sequence[Path], assignments: Collection[str]) -> Iter
         elif path.suffix.lower() == ".zip" and (download := downloads.in_zip(path)):
             yield from download
         else:
-            yield Submission(as_name(Path(entry.parts[0]).stem), entry.source, path)
+            yield Submission(as_name(Path(item.parts[0]).stem), item.source, path)
 
 
 def _class_in(folder: Path, assignments: Collection[str], group: str = "") -> Iterator[Submission]:
     reports = REPORTS if (folder / REPORTS_MARKER).exists() else ()
-    entries = [
+    items = [
         DownloadItem((path.name,), as_text(f"{group}/{path.name}".lstrip("/")), path)
         for path in sorted(folder.iterdir())
         if not (is_clutter(path.name) or path.name in reports or is_reports_folder(path))
     ]
-    from_lms, others = downloads.recognise(entries, folder)
+    from_lms, others = downloads.recognise(items, folder)
     yield from (replace(submission, group=group) for submission in from_lms)
-    for entry in others:
-        path, is_folder = entry.path, entry.path.is_dir() and not entry.path.is_symlink()
-        if is_folder and not group and path.name in assignments:
+    for item in others:
+        path = item.path
+        if is_folder(path) and not group and path.name in assignments:
             yield from _class_in(path, assignments, path.name)
         else:
-            yield Submission(as_name(path.name if is_folder else path.stem), entry.source, path, group, str(folder))
+            yield Submission(
+                as_name(path.name if is_folder(path) else path.stem), item.source, path, group, str(folder)
+            )
 
 
-def _told_apart(submissions: list[Submission]) -> list[Submission]:
+def _with_unique_names(submissions: list[Submission]) -> list[Submission]:
     """Students whose names collide go by their file's name instead or, failing that, by more of its path."""
     longer_names: list[Callable[[Submission], str]] = [
         lambda s: s.source,
