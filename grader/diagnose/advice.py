@@ -3,18 +3,14 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from grader.diagnose.places import finding_at
+from grader.diagnose.findings import finding_at
 from grader.extract.program import Program
 from grader.judge.kinds.function.verdict import FunctionVerdict
 from grader.model.marks import Finding
 from grader.sandbox.child.numpy_versions import ADVICE
 
 
-def advice_on(program: Program, verdict: FunctionVerdict, verdicts: Mapping[str, FunctionVerdict]) -> list[Finding]:
-    return [*_on_spelling(program, verdict, verdicts), *_on_old_numpy(program, verdict)]
-
-
-def _on_old_numpy(program: Program, verdict: FunctionVerdict) -> Iterator[Finding]:
+def on_old_numpy(program: Program, verdict: FunctionVerdict) -> Iterator[Finding]:
     """Once for each form, and only in this exercise's own lines."""
     uses = sorted({use for result in verdict.results for use in result.outcome.old_forms if use[2] in ADVICE})
     own = [part.statement for part in program.own_parts(verdict.exercise.name)] if uses else []
@@ -26,7 +22,7 @@ def _on_old_numpy(program: Program, verdict: FunctionVerdict) -> Iterator[Findin
             yield finding_at(cell, line, ADVICE[form], "removed from NumPy", advice=True)
 
 
-def _on_spelling(
+def on_spelling(
     program: Program, verdict: FunctionVerdict, verdicts: Mapping[str, FunctionVerdict]
 ) -> Iterator[Finding]:
     definition = program.definitions[verdict.exercise.name]

@@ -1,4 +1,4 @@
-"""Explanations of a wrong value that take more than one value to see."""
+"""Causes of a wrong value that show only when it is compared with other results, cases or inputs."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -19,12 +19,11 @@ from grader.values.paths import Leaf, at, leaves_of, replaced
 def known_mistake(diagnosis: Diagnosis, wanted: frozenset[str]) -> tuple[Mistake, frozenset[str]] | None:
     """The declared mistake that reproduces most of the wrong results, on every public case and on at least two."""
     best = None
-    for mistake in diagnosis.verdict.exercise.mistakes if not diagnosis.failure.case.layout else ():
+    for mistake in diagnosis.exercise.mistakes if not diagnosis.case.layout else ():
         affected = []
         for number, result in enumerate(diagnosis.verdict.results):
-            if (
-                leaves := _reproduced(mistake.result(number), result, diagnosis.verdict.exercise.cases.is_random)
-            ) is None:
+            leaves = _reproduced(mistake.result(number), result, diagnosis.exercise.cases.is_random)
+            if leaves is None:
                 break
             affected.append(leaves)
         else:
@@ -56,7 +55,7 @@ def _is_not_finite(value: Any) -> bool:
 
 
 def swapped(name: str, results: Sequence[CaseResult]) -> Relation | None:
-    """The result `name` holds what another should."""
+    """Whether the result `name` has the value that belongs in another result."""
     for other in results[0].case.leaves:
         if other.name != name and all(_holds(result, name, other.name) for result in results):
             if all(_holds(result, other.name, name) for result in results):
@@ -71,43 +70,41 @@ def _holds(result: CaseResult, name: str, other: str) -> bool:
 
 
 def miscounted(diagnosis: Diagnosis, leaf: Leaf) -> Relation | None:
-    """The result is the reference's, for a count that is one off, or is 1."""
+    """Whether the result equals the reference's when a count among the arguments is off by one, or is 1."""
     results = [result for result in diagnosis.verdict.results if result.values][:2]
     if np.shape(diagnosis.failure.values[leaf.name]) != np.shape(leaf.value) or is_binary(leaf.value):
         return None
-    for name in (name for name, value in diagnosis.failure.case.arguments.items() if type(value) is int):
+    for name in (name for name, value in diagnosis.case.arguments.items() if type(value) is int):
         for kind, times, plus, text in [
             ("is a step short", 1, -1, "one less"),
             ("is a step too far", 1, 1, "one more"),
             ("stops after one step", 0, 1, "1"),
         ]:
             changed = ((result, {name: times * result.case.arguments[name] + plus}) for result in results)
-            if all(_is_reference_on(diagnosis, result, leaf, changes) for result, changes in changed):
+            if all(_matches_reference(diagnosis, result, leaf, changes) for result, changes in changed):
                 return Relation(kind, f"is what it would be if `{name}` were {text}", "Check how often the loop runs.")
     return None
 
 
-def _is_reference_on(diagnosis: Diagnosis, result: CaseResult, leaf: Leaf, changes: dict[str, Any]) -> bool:
+def _matches_reference(diagnosis: Diagnosis, result: CaseResult, leaf: Leaf, changes: dict[str, Any]) -> bool:
     other = _reference_leaf(diagnosis, result.case.arguments | changes, leaf)
     return other is not None and close(result.values[leaf.name], other)
 
 
 def ignored_argument(diagnosis: Diagnosis, leaf: Leaf) -> Relation | None:
     """An input that changes the reference's result, and not the student's."""
-    case, actual = diagnosis.failure.case, diagnosis.failure.values[leaf.name]
+    case, actual = diagnosis.case, diagnosis.failure.values[leaf.name]
 
     def differs(other: Any) -> bool:
         if np.shape(actual) != np.shape(leaf.value):
             return bool(np.shape(other) != np.shape(leaf.value))
-        return not (close(other, leaf.value) or is_binary(leaf.value) or diagnosis.verdict.exercise.check)
+        return not (close(other, leaf.value) or is_binary(leaf.value) or diagnosis.exercise.check)
 
-    # A fed argument repeats what others hold, so right code is free to ignore a part of it.
-    parameters = [
-        name for name in diagnosis.verdict.exercise.signature.parameters if name not in case.student_arguments
-    ]
+    # An argument made by the student's own function repeats other arguments, so right code may ignore part of it.
+    parameters = [name for name in diagnosis.exercise.signature.parameters if name not in case.student_arguments]
     changes = [
         (name, arguments)
-        for name, arguments in _nudged(case.arguments, parameters)
+        for name, arguments in _with_one_changed(case.arguments, parameters)
         if (other := _reference_leaf(diagnosis, arguments, leaf)) is not None and differs(other)
     ]
     calls = [diagnosis.call(arguments=wire.encode_each(arguments)) for _, arguments in changes]
@@ -125,7 +122,7 @@ def ignored_argument(diagnosis: Diagnosis, leaf: Leaf) -> Relation | None:
     return Relation(f"ignores {ignored[0]}", f"does not change when `{ignored[0]}` does, but it should depend on it")
 
 
-def _nudged(arguments: dict[str, Any], parameters: list[str]) -> Iterator[tuple[str, dict[str, Any]]]:
+def _with_one_changed(arguments: dict[str, Any], parameters: list[str]) -> Iterator[tuple[str, dict[str, Any]]]:
     for leaf in leaves_of({name: arguments[name] for name in parameters if name in arguments}, ["arguments"]):
         if type(leaf.value) is int:
             yield leaf.name, replaced(arguments, leaf.path, leaf.value + 2)
@@ -137,9 +134,9 @@ def _nudged(arguments: dict[str, Any], parameters: list[str]) -> Iterator[tuple[
 
 def _reference_leaf(diagnosis: Diagnosis, arguments: dict[str, Any], leaf: Leaf) -> Any:
     """None if the reference has no answer for these arguments, or there is no reference, as in a kit."""
-    if diagnosis.failure.case.layout or not is_real(leaf.value):
+    if diagnosis.case.layout or not is_real(leaf.value):
         return None
-    signature = diagnosis.verdict.exercise.signature
+    signature = diagnosis.exercise.signature
     function = getattr(diagnosis.runner.rubric.reference, signature.name)
     with suppress(Exception), np.errstate(all="ignore"):
         other = at(function(**{name: arguments[name] for name in signature.parameters if name in arguments}), leaf.path)

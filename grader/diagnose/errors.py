@@ -5,9 +5,9 @@ import difflib
 
 from grader.diagnose.diagnosis import Diagnosis
 from grader.diagnose.exceptions import in_plain_words
+from grader.diagnose.findings import finding_at, line_of
 from grader.diagnose.locate.blame import find_blame, with_hint
 from grader.diagnose.locate.trace import Trace, trace_of
-from grader.diagnose.places import finding_at, line_of
 from grader.diagnose.wrong_values import relation_of_variable
 from grader.extract.program import Part
 from grader.extract.script import Statement, names_in
@@ -23,12 +23,9 @@ def explain_error(diagnosis: Diagnosis, raised: Raised) -> Finding:
     callee = _callee(diagnosis, raised)
     said = in_plain_words(diagnosis, raised, line_of(cell, line) if line else "", callee)
     if not line:
-        at_header = raised.kind == "SignatureError"
-        return (
-            finding_at(cell, part.statement.span[0], said.message, said.kind)
-            if at_header
-            else Finding(said.message, said.kind)
-        )
+        if raised.kind == "SignatureError":
+            return finding_at(cell, part.statement.span[0], said.message, said.kind)
+        return Finding(said.message, said.kind)
     if said.is_at_fault:
         return finding_at(cell, line, said.message, said.kind)
     trace = trace_of(diagnosis)
@@ -36,11 +33,8 @@ def explain_error(diagnosis: Diagnosis, raised: Raised) -> Finding:
     where = place_words(cell.number if blame is None or blame.part is not part else None, line)
     if blame and (blame.part, blame.line) != (part, line):
         relation = relation_of_variable(diagnosis, blame)
-        cause = (
-            relation.about(blame.variable)
-            if relation
-            else with_hint(diagnosis, blame).hint or "The mistake is on this line."
-        )
+        cause = relation.about(blame.variable) if relation else with_hint(diagnosis, blame).hint
+        cause = cause or "The mistake is on this line."
         effect = f"{where} then fails, inside `{callee}`." if callee else f"{where} then fails. {said.message}"
         return blame.finding(f"{cause} {effect}", said.kind)
     if blame or (trace and _has_right_inputs(trace, part, line)):
@@ -53,13 +47,13 @@ def explain_structure(diagnosis: Diagnosis) -> Finding:
     message, kind = problem.message[0].upper() + problem.message[1:], f"{problem.name} is missing or malformed"
     returns = [node for node in function.nodes if isinstance(node, ast.Return) and node.value]
     if diagnosis.failure.returned is None and not returns and isinstance(function.node, ast.FunctionDef):
-        message = f"`{diagnosis.verdict.exercise.name}` returns nothing. End it with a `return` of its result."
+        message = f"`{diagnosis.exercise.name}` returns nothing. End it with a `return` of its result."
         return Finding(message, "returns nothing")
     if problem.lacks_key and (line := _line_of_key(diagnosis, function, problem.name)):
         return finding_at(function.cell, line, message, kind)
     if blame := find_blame(diagnosis, trace_of(diagnosis), diagnosis.wrong):
         return blame.finding(message, kind)
-    is_whole = problem.name in (RESULT, *diagnosis.failure.case.result_names[:1])
+    is_whole = problem.name in (RESULT, *diagnosis.case.result_names[:1])
     if len(returns) == 1 and is_whole and diagnosis.failure.returned is not None:
         return finding_at(function.cell, returns[0].lineno, message, kind)
     return Finding(message, kind)
@@ -76,11 +70,11 @@ def _raising_line(diagnosis: Diagnosis, raised: Raised) -> tuple[Part, int]:
 
 
 def _callee(diagnosis: Diagnosis, raised: Raised) -> str:
-    """The other exercise, lent or right, inside which the error arose."""
+    """The other exercise inside which the error was raised. It is either the student's right one or a lent one."""
     program = diagnosis.runner.program
     for file, line in raised.frames:
         for name, part in program.definitions.items():
-            is_other = part and name != diagnosis.verdict.exercise.name
+            is_other = name != diagnosis.exercise.name
             if part and is_other and part.statement.cell is program.cell_named(file) and line in part.statement.span:
                 return name
     return raised.lent_helper if raised.lent_helper in program.graded else ""
@@ -97,7 +91,7 @@ def _has_right_inputs(trace: Trace, part: Part, line: int) -> bool:
 
 def _line_of_key(diagnosis: Diagnosis, function: Statement, key: str) -> int | None:
     """Where a missing key is misspelt or, failing that, the one dictionary that has the keys around it."""
-    leaves = diagnosis.failure.case.leaves
+    leaves = diagnosis.case.leaves
     parents = {leaf.path[:-1] for leaf in leaves if leaf.path[-1:] == (key,)}
     wanted = {leaf.path[-1] for leaf in leaves if leaf.path and leaf.path[:-1] in parents}
     holders = []

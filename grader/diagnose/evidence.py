@@ -1,9 +1,9 @@
-"""What a page shows of one exercise: the student's code, and a public case with expected beside actual."""
+"""Collects one exercise's details for a page: the student's code, and a public case's expected and actual values."""
 
 import hashlib
 from itertools import islice
 
-from grader.diagnose.places import MAX_LINE, line_of
+from grader.diagnose.findings import MAX_LINE, line_of
 from grader.extract.program import Program
 from grader.extract.script import Statement
 from grader.judge.kinds.function.runner import CaseResult

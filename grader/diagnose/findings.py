@@ -1,4 +1,4 @@
-"""The findings that are the same for every kind of exercise."""
+"""Makes findings that cite a line, and the findings that are the same for every kind of exercise."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -6,18 +6,28 @@ from collections.abc import Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
-from grader.diagnose.places import finding_at
+from grader.extract.cells import Cell
 from grader.extract.program import Program
 from grader.judge.exercise import Verdict
 from grader.model.feedback import Evidence
 from grader.model.marks import Finding, FindingKind
 from grader.model.text import listed
 
+MAX_LINE = 300
+
 
 class Explanation(Struct, frozen=True):
     findings: list[Finding]
     evidence: Evidence = Evidence()
     fingerprint: str = ""  # Equal for students whose wrong outputs are equal.
+
+
+def finding_at(cell: Cell, line: int, message: str, kind: str, advice: bool = False) -> Finding:
+    return Finding(message, kind, cell.file, cell.number, line, line_of(cell, line).strip(), advice)
+
+
+def line_of(cell: Cell, line: int) -> str:
+    return cell.lines[line - 1][:MAX_LINE] if 0 < line <= len(cell.lines) else ""
 
 
 def hold_findings(program: Program, verdict: Verdict) -> list[Finding]:
@@ -29,7 +39,7 @@ def hold_findings(program: Program, verdict: Verdict) -> list[Finding]:
 
 
 def hidden_findings(program: Program, public: Verdict, verdict: Verdict) -> list[Finding]:
-    """What the hidden cases add, which never says how one failed."""
+    """The findings that come from the hidden cases. They never say how a hidden case failed."""
     if not verdict.fails_only_hidden:
         return [] if public.hold else hold_findings(program, verdict)
     message = "is right on the public cases, but not on the hidden ones, which have other sizes and values."

@@ -5,13 +5,11 @@ from contextlib import suppress
 
 import numpy as np
 
-from grader.diagnose import static
-from grader.diagnose.advice import advice_on
+from grader.diagnose import advice, static
 from grader.diagnose.diagnosis import Diagnosis
 from grader.diagnose.evidence import evidence_of, fingerprint
-from grader.diagnose.findings import Explanation, hold_findings
+from grader.diagnose.findings import Explanation, finding_at, hold_findings
 from grader.diagnose.pictures import pictures_of
-from grader.diagnose.places import finding_at
 from grader.extract.program import Program
 from grader.judge.exercise import Verdict
 from grader.judge.kinds.function.runner import CaseRunner
@@ -24,7 +22,10 @@ from grader.model.text import listed
 def explain(work: Work, verdict: FunctionVerdict, verdicts: Mapping[str, Verdict]) -> Explanation:
     runner, functions = CaseRunner(work), function_verdicts(verdicts)
     findings = hold_findings(work.program, verdict)
-    findings = findings or _faults(runner, verdict, functions) + advice_on(work.program, verdict, functions)
+    if not findings:
+        findings += _faults(runner, verdict, functions)
+        findings += advice.on_spelling(work.program, verdict, functions)
+        findings += advice.on_old_numpy(work.program, verdict)
     evidence = evidence_of(work.program, verdict, findings, pictures_of(runner, verdict, functions))
     return Explanation(findings, evidence, fingerprint(verdict))
 
@@ -43,8 +44,8 @@ def _faults(runner: CaseRunner, verdict: FunctionVerdict, verdicts: Mapping[str,
         return [_on_clash(program, verdict.clash)]
     if failure is None:
         return _on_loops(verdict)
-    if plain := static.placeholder_left(program, name) or static.parameters_reordered(program, name):
-        return [plain]
+    if obvious := static.placeholder_left(program, name) or static.parameters_reordered(program, name):
+        return [obvious]
     diagnosis = Diagnosis(runner, verdict, failure, verdicts)
     if not diagnosis.parts:  # The function is only imported, so there is no line to look at.
         raised = failure.outcome.raised
@@ -68,8 +69,8 @@ def _on_clash(program: Program, clash: Clash) -> Finding:
     if raised and raised.frames and (cell := program.cell_named(raised.frames[-1][0])):
         effect += f" at {place_words(cell.number, raised.frames[-1][1]).lower()}"
     message = f"Your `{clash.caller}` works with the reference's {helpers}, but with your own it {effect}."
-    advice = "Check that what the one returns has the parts, the order and the types that the other needs."
-    return Finding(f"{message} {advice}", "two functions do not work together")
+    hint = "Check that one function's result has the parts, the order and the types that the other needs."
+    return Finding(f"{message} {hint}", "two functions do not work together")
 
 
 def _on_loops(verdict: FunctionVerdict) -> list[Finding]:

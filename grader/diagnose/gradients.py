@@ -1,4 +1,4 @@
-"""What a failed gradient check means. Differences of the student's own cost explain; they never give marks."""
+"""Explains a failed gradient check. Slopes of the student's own cost are used only to explain, never to give marks."""
 
 from contextlib import suppress
 from functools import partial
@@ -17,12 +17,9 @@ from grader.values.wire import WireError
 
 def gradient_note(diagnosis: Diagnosis, names: frozenset[str]) -> str:
     """A sentence on the wrong results in `names`, or nothing where the gradient check has nothing to add."""
-    case = diagnosis.failure.case
-    if (
-        not case.gradients
-        or case.layout
-        or any(problem.message or problem.check == "shape" for problem in diagnosis.failure.problems)
-    ):
+    case = diagnosis.case
+    has_other_fault = any(problem.message or problem.check == "shape" for problem in diagnosis.failure.problems)
+    if not case.gradients or case.layout or has_other_fault:
         return ""
     wrong = [leaf.name for leaf in case.leaves if leaf.name in diagnosis.wrong & case.gradients.keys()]
     cost_is_wrong = bool(diagnosis.wrong - case.gradients.keys())
@@ -31,7 +28,7 @@ def gradient_note(diagnosis: Diagnosis, names: frozenset[str]) -> str:
     parameters = listed([f"`{name[1:]}`" for name in wrong if name in names])
     if not parameters:
         return ""
-    if len(case.leaves) == 1:  # A derivative on its own: the student has written no cost to speak of.
+    if len(case.leaves) == 1:  # A derivative on its own: the student has written no cost for it.
         return "The gradient check measures a different slope."
     has_own_cost = len(case.gradients) < len(case.leaves)
     others_are_right = all(diagnosis.verdicts[name].status == "passed" for name in _cost_functions(diagnosis))
@@ -44,7 +41,7 @@ def gradient_note(diagnosis: Diagnosis, names: frozenset[str]) -> str:
 
 def _cost_functions(diagnosis: Diagnosis) -> list[str]:
     """The exercises that the cost is made of, found by watching it being computed."""
-    cost, rubric, used = diagnosis.verdict.exercise.cost, diagnosis.runner.rubric, []
+    cost, rubric, used = diagnosis.exercise.cost, diagnosis.runner.rubric, []
 
     class Watcher:
         def __getattr__(self, name: str) -> object:
@@ -52,24 +49,22 @@ def _cost_functions(diagnosis: Diagnosis) -> list[str]:
             return getattr(rubric.reference, name)
 
     if cost:
-        cost(Watcher(), **diagnosis.failure.case.arguments)
+        cost(Watcher(), **diagnosis.case.arguments)
     else:
-        used += rubric.helpers_of(diagnosis.verdict.exercise)
+        used += rubric.helpers_of(diagnosis.exercise)
     return [name for name in used if name in rubric.exercises]
 
 
 def _agrees_with_own_cost(diagnosis: Diagnosis, names: list[str]) -> bool:
-    """One slope a parameter, along the student's own gradient, tells as much as one an entry."""
-    runner, exercise, case = diagnosis.runner, diagnosis.verdict.exercise, diagnosis.failure.case
+    """Measures one slope for each parameter, along the student's gradient. That tells as much as one for each entry."""
+    runner, exercise, case = diagnosis.runner, diagnosis.exercise, diagnosis.case
     if exercise.cost is None:
         return False
     student = StudentFunctions(runner, diagnosis.verdicts, diagnosis.limits, exercise.name)
     with suppress(Stopped, Unusable, WireError, LookupError, TypeError, ValueError), np.errstate(all="ignore"):
-        values = (
-            runner.run_cases(exercise, RunStrategy(own_arguments="whole"), [case])[0].values
-            if case.student_arguments
-            else diagnosis.failure.values
-        )
+        values = diagnosis.failure.values
+        if case.student_arguments:
+            values = runner.run_cases(exercise, RunStrategy(own_arguments="whole"), [case])[0].values
         parameters = dict(differentiated(case.leaves, case.arguments))
         cost = partial(exercise.cost, student)
         for name in names:

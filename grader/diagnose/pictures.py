@@ -27,12 +27,11 @@ def pictures_of(runner: CaseRunner, verdict: FunctionVerdict, verdicts: Mapping[
     if failure is None or "shape" not in verdict.earned:
         return []
     if any(problem.check == "gradient" for problem in failure.problems):
-        numerical = np.concatenate([np.ravel(gradient) for gradient in failure.case.gradients.values()])
+        slopes = failure.case.gradients
+        numerical = np.concatenate([np.ravel(slope) for slope in slopes.values()])
         ends = [numerical.min(), numerical.max()]
         series = [Series.of("where they agree", ends, ends, "dashed")]
-        series += [
-            Series.of(name, slope, failure.values[name], "dots") for name, slope in failure.case.gradients.items()
-        ]
+        series += [Series.of(name, slope, failure.values[name], "dots") for name, slope in slopes.items()]
         pictures.append(Picture("Gradient check", "measured slope of the cost", "your gradient", series))
     if exercise.picture:
         limits = replace(runner.rubric.limits, cpu_seconds=EXPERIMENT_SECONDS)
@@ -44,17 +43,14 @@ def pictures_of(runner: CaseRunner, verdict: FunctionVerdict, verdicts: Mapping[
 
 def full_run(work: Work, verdicts: Mapping[str, Verdict]) -> list[Picture | Table]:
     """The student's code as handed in, on the assignment's whole data set."""
-    runner = CaseRunner(work)
-    if runner.rubric.full_run is None:
+    rubric = work.rubric
+    if rubric.full_run is None:
         return []
-    limits = replace(runner.rubric.limits, cpu_seconds=FULL_RUN_SECONDS, wall_seconds=10 * FULL_RUN_SECONDS)
+    limits = replace(rubric.limits, cpu_seconds=FULL_RUN_SECONDS, wall_seconds=10 * FULL_RUN_SECONDS)
+    student = StudentFunctions(CaseRunner(work), function_verdicts(verdicts), limits)
     try:
         with np.errstate(all="ignore"):
-            return list(
-                runner.rubric.full_run(
-                    StudentFunctions(runner, function_verdicts(verdicts), limits), runner.rubric.reference
-                )
-            )
+            return list(rubric.full_run(student, rubric.reference))
     except _UNDRAWABLE as error:
         why = str(error) if isinstance(error, Unusable) else "your code gave no usable result"
         return [Table(f"The full run could not finish: {why}.")]

@@ -3,7 +3,7 @@
 import ast
 import re
 
-from grader.diagnose.places import finding_at, line_of
+from grader.diagnose.findings import finding_at, line_of
 from grader.extract.program import Program
 from grader.extract.script import Import, Script
 from grader.judge.kinds.function.verdict import FunctionVerdict
@@ -77,9 +77,8 @@ def placeholder_left(program: Program, name: str) -> Finding | None:
             case ast.Assign(targets=[target], value=ast.Constant(value=value)) if value is None or value is ...:
                 names = [inner.id for inner in ast.walk(target) if isinstance(inner, ast.Name)]
                 if any(stored.count(variable) == 1 and variable in read for variable in names):
-                    message = (
-                        f"`{ast.unparse(target).strip('()')}` is still the placeholder. Replace it with your own code."
-                    )
+                    unset = ast.unparse(target).strip("()")
+                    message = f"`{unset}` is still the placeholder. Replace it with your own code."
                     return finding_at(definition.statement.cell, node.lineno, message, "a placeholder is left in")
     return None
 

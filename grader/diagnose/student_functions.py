@@ -18,7 +18,7 @@ class StudentFunctions:
     def __init__(
         self, runner: CaseRunner, verdicts: Mapping[str, FunctionVerdict], limits: Limits, as_marked: str = ""
     ) -> None:
-        """Each runs as handed in, but for the exercise `as_marked`, which is lent what it was marked with."""
+        """Each function runs as handed in, except `as_marked`, which gets the helpers that it was marked with."""
         self._runner, self._verdicts, self._limits, self._as_marked = runner, verdicts, limits, as_marked
 
     def __getattr__(self, name: str) -> Callable[..., Any]:

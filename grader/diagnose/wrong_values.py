@@ -36,19 +36,17 @@ def explain_values(diagnosis: Diagnosis) -> list[Finding]:
         known = causes.known_mistake(diagnosis, blame.explains if blame else wanted)
         names = blame.explains if blame else known[1] if known else wanted
         if findings and not (blame or known):
-            break  # What is left may well follow from a mistake that has been reported.
+            break  # The remaining wrong results may follow from a mistake that has been reported.
         if known and known[1] == names:
             cause, kind, message = known[0].name, known[0].name, known[0].hint
         else:
             cause, kind, message = _describe(diagnosis, names, blame)
-        if blame and any(finding.line == blame.line for finding in findings.values()):
-            pass
-        elif cause not in findings:
-            message = " ".join(
-                filter(None, [message, gradient_note(diagnosis, names), _outer_variable(diagnosis, blame)])
-            )
+        is_reported = blame and any(finding.line == blame.line for finding in findings.values())
+        if not is_reported and cause not in findings:
+            sentences = [message, gradient_note(diagnosis, names), _outer_variable(diagnosis, blame)]
+            message = " ".join(filter(None, sentences))
             findings[cause] = blame.finding(message, kind) if blame else Finding(message, kind)
-        elif blame:
+        elif not is_reported and blame:
             repeats.setdefault(cause, []).append(str(blame.line))
         if not (wanted := wanted - names):
             break
@@ -59,23 +57,16 @@ def explain_values(diagnosis: Diagnosis) -> list[Finding]:
 
 
 def relation_of_variable(diagnosis: Diagnosis, blame: Blame) -> Relation | None:
-    return (
-        relate(
-            blame.variable,
-            [Pair(diagnosis.failure.case, blame.actual, blame.expected, diagnosis.runner.rubric.conventions)],
-        )
-        if blame.variable
-        else None
-    )
+    pair = Pair(diagnosis.case, blame.actual, blame.expected, diagnosis.runner.rubric.conventions)
+    return relate(blame.variable, [pair]) if blame.variable else None
 
 
 def _describe(diagnosis: Diagnosis, names: frozenset[str], blame: Blame | None) -> tuple[str, str, str]:
-    """The cause, the kind and the message: the most telling thing that is known of these wrong results."""
-    leaves = [leaf for leaf in diagnosis.failure.case.leaves if leaf.name in names]
+    """The cause, the kind and the message: the most useful thing that is known about these wrong results."""
+    leaves = [leaf for leaf in diagnosis.case.leaves if leaf.name in names]
     variable, hint = (blame.variable, blame.hint) if blame else ("", "")
-    if stated := [
-        p for p in diagnosis.failure.problems if p.message and (p.name in names or p.name not in diagnosis.wrong)
-    ]:
+    problems = diagnosis.failure.problems
+    if stated := [p for p in problems if p.message and (p.name in names or p.name not in diagnosis.wrong)]:
         name, message = stated[0].name, stated[0].message
         return re.sub(r"`\w+`|[\d.]+", "", message), f"{name} fails its check", f"{message} {hint}".strip()
     first = min(leaves, key=lambda leaf: (leaf.name != variable, *_vagueness(diagnosis, leaf)))

@@ -63,7 +63,7 @@ def test_a_declared_mistake_is_named_only_if_it_reproduces_the_output(grade):
     assert "no bias" not in finding.message
 
 
-def test_no_finding_shows_the_mended_line(grade):
+def test_no_finding_shows_the_fixed_line(grade):
     result = grade(solution(3, SLOPE, "(1 + np.power(A1, 2))"))
     assert "1 -" not in repr(exercise(result, "backward_propagation").findings)
 

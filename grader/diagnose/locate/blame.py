@@ -1,7 +1,7 @@
 """Finds the line that holds a mistake, and names it only once an experiment has confirmed it.
 
-First one of the reference's values is planted in place of a suspect, to see whether the result comes right. Where
-that cannot decide, as with loop bounds and indentation, small edits of the student's own code are tried.
+First, one of the reference's values is substituted for a suspect value, to see whether the result becomes right.
+Where that cannot decide, as with loop bounds and indentation, small edits of the student's own code are tried.
 """
 
 from contextlib import suppress
@@ -38,7 +38,7 @@ def find_blame(
 
 
 def with_hint(diagnosis: Diagnosis, blame: Blame) -> Blame:
-    """If a small edit of the blamed line mends it, the kind of edit is a hint that gives nothing away."""
+    """If a small edit of the blamed line fixes it, the kind of edit is a hint that gives nothing away."""
     if not blame.hint:
         with suppress(Stopped):
             edits = repair.edits_of_line(diagnosis, blame.part, blame.line)

@@ -1,4 +1,4 @@
-"""Rewrites functions so that the values they compute pass through the sandbox's tap, to be traced or replaced."""
+"""Rewrites functions so that each value they compute passes a trace point, where it can be recorded or replaced."""
 
 import ast
 import copy
@@ -22,11 +22,11 @@ class Site(Struct, frozen=True, eq=False):
     name: str  # The variable or key that receives the value, if any.
     reads: frozenset[str]
     writes: frozenset[str]
-    unpacked: tuple[str, ...]  # The variables that share it out, if it is a tuple.
+    unpacked: tuple[str, ...]  # The variables that it is unpacked into, if it is a tuple.
 
 
 class Instrumented:
-    """`every_operation` taps the parts of expressions too. That is for the reference, whose values are looked up."""
+    """`every_operation` also traces the parts of expressions. It is for the reference, whose values are searched."""
 
     def __init__(self, program: Program, parts: Iterable[Part], every_operation: bool = False) -> None:
         self.sites: list[Site] = []
@@ -73,7 +73,7 @@ class _Instrumenter(ast.NodeTransformer):
         return node
 
     def _value(self, node: ast.expr, name: str, literal: bool = False) -> ast.expr:
-        """A dictionary or tuple is tapped entry by entry, since each may have a line of its own."""
+        """A dictionary or tuple is traced entry by entry, since each may have a line of its own."""
         match node:
             case ast.Dict(keys=keys, values=values) if keys:
                 names = [str(getattr(key, "value", "")) for key in keys]

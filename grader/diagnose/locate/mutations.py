@@ -1,4 +1,4 @@
-"""Small edits of a function. One that mends a student's code finds the line; one that breaks the reference tests it."""
+"""Small edits of a function. They find the wrong line in a student's code, and make mutants of the reference."""
 
 import ast
 import copy
@@ -35,7 +35,7 @@ _MIXED_UP = [
     ["sum", "mean"], ["zeros", "ones"], ["rand", "randn"], ["tanh", "tan"], ["log", "log2", "log10"], ["exp", "log"],
     ["dot", "multiply"], ["maximum", "minimum"], ["max", "min"], ["round", "floor", "ceil"], ["sqrt", "square"],
 ]  # fmt: skip
-_INERT = ("annotation", "returns", "decorator_list")
+_UNEDITED_FIELDS = ("annotation", "returns", "decorator_list")
 _NUMBERS = (0, 1, 2, 0.5, 0.01, 100)
 
 
@@ -58,7 +58,7 @@ class Vocabulary(Struct, frozen=True):
         return cls(parameters, counters, list(first), list(dict.fromkeys(keys)), first)
 
     def at(self, statement: ast.stmt) -> "Vocabulary":
-        """An edit that reads a variable before it is set can only raise, so it mends nothing."""
+        """An edit that reads a variable before it is set can only raise, so it fixes nothing."""
         end = statement.end_lineno or statement.lineno
         return replace(self, readable={name: line for name, line in self.readable.items() if line <= end})
 
@@ -86,7 +86,7 @@ class Edit(Struct, frozen=True):
 
 def statements_of(root: ast.AST) -> list[ast.stmt]:
     """In the order in which they are written. Docstrings, prints and assertions compute nothing, and are left out."""
-    found = [node for node in ast.walk(root) if isinstance(node, ast.stmt) and not _is_idle(node)]
+    found = [node for node in ast.walk(root) if isinstance(node, ast.stmt) and not _computes_nothing(node)]
     return sorted(found, key=lambda statement: statement.lineno)
 
 
@@ -126,7 +126,7 @@ def statement_edits(statement: ast.stmt, words: Vocabulary) -> Iterator[Edit]:
             for index, node in enumerate(value) if isinstance(value, list) else [(-1, value)]:
                 if isinstance(node, ast.keyword | ast.comprehension):
                     holders.append(node)
-                if not isinstance(node, ast.expr) or field in _INERT or (field == "target" and is_loop):
+                if not isinstance(node, ast.expr) or field in _UNEDITED_FIELDS or (field == "target" and is_loop):
                     continue
                 holders.append(node)
                 for kind, new in _replacements(node, words, is_whole=holder is statement and field == "value"):
@@ -139,19 +139,19 @@ def statement_edits(statement: ast.stmt, words: Vocabulary) -> Iterator[Edit]:
 def _replacements(node: ast.expr, words: Vocabulary, is_whole: bool) -> Iterator[tuple[Kind, ast.expr]]:
     match node:
         case ast.BinOp(left=left, op=op, right=right):
-            yield from (("operator", _but(node, op=other())) for other in _OPERATORS.get(type(op), []))
+            yield from (("operator", _copy_with(node, op=other())) for other in _OPERATORS.get(type(op), []))
             yield from (("term", left), ("term", right))
             if isinstance(op, ast.Sub | ast.Div | ast.MatMult):
-                yield "order", _but(node, left=right, right=left)
+                yield "order", _copy_with(node, left=right, right=left)
         case ast.UnaryOp(operand=operand):
             yield "operator", operand
         case ast.Compare(ops=[op]):
-            yield from (("comparison", _but(node, ops=[other()])) for other in _COMPARISONS.get(type(op), []))
+            yield from (("comparison", _copy_with(node, ops=[other()])) for other in _COMPARISONS.get(type(op), []))
         case ast.Attribute(attr="T", value=value, ctx=ast.Load()):
             yield "transpose", value
         case ast.Attribute(attr=attr):
             others = (other for group in _MIXED_UP if attr in group for other in group if other != attr)
-            yield from (("function", _but(node, attr=other)) for other in others)
+            yield from (("function", _copy_with(node, attr=other)) for other in others)
         case ast.Name(id=name, ctx=ctx) if name in words.variables:
             names = [*words.variables, "_"] if isinstance(ctx, ast.Store) else words.readable
             yield from (("variable", ast.Name(other, ctx)) for other in names if other != name)
@@ -166,7 +166,7 @@ def _replacements(node: ast.expr, words: Vocabulary, is_whole: bool) -> Iterator
         case ast.Constant(value=str(value)):
             yield from (("key", ast.Constant(key)) for key in words.keys if key != value)
         case ast.Tuple(elts=parts) | ast.List(elts=parts):
-            yield from (("order", _but(node, elts=swapped)) for swapped in _swaps(parts))
+            yield from (("order", _copy_with(node, elts=swapped)) for swapped in _swaps(parts))
         case ast.Call():
             yield from _call_replacements(node, words)
     if is_whole and isinstance(node, ast.BinOp | ast.Call):
@@ -179,23 +179,23 @@ def _call_replacements(node: ast.Call, words: Vocabulary) -> Iterator[tuple[Kind
     name = getattr(node.func, "attr", getattr(node.func, "id", ""))
     if name == "range" and node.args:
         *rest, last = node.args
-        yield from (("bounds", _but(node, args=[ast.Name(name, ast.Load())])) for name in words.parameters)
+        yield from (("bounds", _copy_with(node, args=[ast.Name(name, ast.Load())])) for name in words.parameters)
         for operator in (ast.Add(), ast.Sub()):
-            yield "bounds", _but(node, args=[*rest, ast.BinOp(last, operator, ast.Constant(1))])
-        yield from (("bounds", _but(node, args=[argument])) for argument in node.args[: 2 * len(rest)])
+            yield "bounds", _copy_with(node, args=[*rest, ast.BinOp(last, operator, ast.Constant(1))])
+        yield from (("bounds", _copy_with(node, args=[argument])) for argument in node.args[: 2 * len(rest)])
         return
-    yield from (("order", _but(node, args=swapped)) for swapped in _swaps(node.args))
+    yield from (("order", _copy_with(node, args=swapped)) for swapped in _swaps(node.args))
     if len(node.args) == 1:
         yield "function", node.args[0]
     for keyword in node.keywords:
-        yield "argument", _but(node, keywords=[other for other in node.keywords if other is not keyword])
+        yield "argument", _copy_with(node, keywords=[other for other in node.keywords if other is not keyword])
     given = [keyword.arg for keyword in node.keywords]
     if name in ("sum", "mean", "max") and "keepdims" not in given:
-        yield "argument", _but(node, keywords=[*node.keywords, ast.keyword("keepdims", ast.Constant(True))])
+        yield "argument", _copy_with(node, keywords=[*node.keywords, ast.keyword("keepdims", ast.Constant(True))])
     if isinstance(node.func, ast.Name) and len(node.args) > 1:
         for parameter in (parameter for parameter in words.parameters if parameter not in given):
             added = ast.keyword(parameter, ast.Name(parameter, ast.Load()))
-            yield "argument", _but(node, keywords=[*node.keywords, added])
+            yield "argument", _copy_with(node, keywords=[*node.keywords, added])
 
 
 def _swaps(parts: list[ast.expr]) -> Iterator[list[ast.expr]]:
@@ -205,16 +205,16 @@ def _swaps(parts: list[ast.expr]) -> Iterator[list[ast.expr]]:
         yield swapped
 
 
-def _but(node: ast.expr, **fields: Any) -> ast.expr:
+def _copy_with(node: ast.expr, **fields: Any) -> ast.expr:
     changed = copy.copy(node)
     vars(changed).update(fields)
     return changed
 
 
-def _is_idle(node: ast.stmt) -> bool:
+def _computes_nothing(node: ast.stmt) -> bool:
     match node:
         case ast.Expr(value=ast.Constant() | ast.Call(func=ast.Name(id="print"))) | ast.Assert() | ast.Pass():
             return True
         case ast.If(body=body, orelse=[]):
-            return all(map(_is_idle, body))
+            return all(map(_computes_nothing, body))
     return isinstance(node, ast.FunctionDef | ast.Import | ast.ImportFrom)

@@ -1,4 +1,4 @@
-"""Confirms a line by finding a small edit of it that mends the result. The edit itself is never shown."""
+"""Confirms a line by finding a small edit of it that fixes the result. The edit itself is never shown."""
 
 import ast
 import marshal
@@ -28,14 +28,14 @@ _HINTS: dict[Kind, str] = {
     "bounds": "Check where this loop starts and stops.",
     "indentation": "Check this line's indentation: it decides whether the line is inside the block above.",
     "statement": "This line cuts the loop short.",
-    "result": "What this line computes is not stored, so it is lost.",
+    "result": "The value that this line computes is not stored, so it is lost.",
 }
 Edits = Iterable[tuple[Part, Edit]]
 
 
 def first_fixing_edit(diagnosis: Diagnosis, edits: Edits, wanted: frozenset[str], wholly: bool = False) -> Blame | None:
     """An edit counts only if it does as well on every public case."""
-    exercise, results = diagnosis.verdict.exercise, diagnosis.verdict.results
+    exercise, results = diagnosis.exercise, diagnosis.verdict.results
     wholly |= not diagnosis.failure.values  # A result that was not there at all proves little by being partly right.
     for part, edit in edits:
         if not (patches := _patches(diagnosis, part, edit)):
@@ -63,7 +63,7 @@ def edits_of_line(diagnosis: Diagnosis, part: Part, line: int) -> Edits:
 
 
 def all_edits(diagnosis: Diagnosis, trace: Trace | None) -> tuple[Edits, Edits]:
-    """The likely ones, of loop headers, layout and doubtful statements, and then those of the other statements."""
+    """The likely edits (of loop headers, layout and doubtful statements), and the unlikely ones (of the rest)."""
     tiers: list[list[tuple[Part, ast.stmt]]] = [[], [], [], []]
     for part, tree in diagnosis.trees.items():
         read = {node.id for node in part.statement.nodes if isinstance(node, ast.Name) and type(node.ctx) is ast.Load}
@@ -75,10 +75,10 @@ def all_edits(diagnosis: Diagnosis, trace: Trace | None) -> tuple[Edits, Edits]:
                 tier = 0
             elif not values or is_unused or any(value.is_doubtful and not value.diverges_later for value in values):
                 tier = 1
+            elif all(value.state in ("right", "blank") and not value.diverges_later for value in values):
+                tier = 3
             else:
-                tier = (
-                    3 if all(value.state in ("right", "blank") and not value.diverges_later for value in values) else 2
-                )
+                tier = 2
             tiers[tier].append((part, statement))
     headers, doubtful, unsure, right = (_edits(diagnosis, tier) for tier in tiers)
     limit = MAX_EDITS_OF_SLOW_CODE if trace and trace.overflowed else MAX_EDITS
@@ -86,7 +86,7 @@ def all_edits(diagnosis: Diagnosis, trace: Trace | None) -> tuple[Edits, Edits]:
 
 
 def _reached(diagnosis: Diagnosis, part: Part, tree: ast.stmt) -> list[ast.stmt]:
-    """No edit can mend an error from below the statement, or the loop, that raised it."""
+    """No edit below the statement or loop that raised an error can fix that error."""
     raised, statements = diagnosis.failure.outcome.raised, statements_of(tree)
     for file, line in raised.frames[:1] if raised and isinstance(tree, ast.FunctionDef) else []:
         if part is diagnosis.parts[0] and diagnosis.runner.program.cell_named(file) is part.statement.cell:
@@ -96,8 +96,8 @@ def _reached(diagnosis: Diagnosis, part: Part, tree: ast.stmt) -> list[ast.stmt]
 
 
 def _edits(diagnosis: Diagnosis, statements: list[tuple[Part, ast.stmt]]) -> Iterator[tuple[Part, Edit]]:
-    """A statement has scores of edits that try another name. They wait until the rarer kinds have been tried."""
-    case = diagnosis.failure.case
+    """Each statement has dozens of edits that only try another name, so the rarer kinds of edit come first."""
+    case = diagnosis.case
     leaves = [*case.leaves, *case.inputs]
     keys = [key for leaf in leaves for key in leaf.path[-1:] if isinstance(key, str)]
     words = {part: Vocabulary.of(diagnosis.trees[part], keys) for part in {part for part, _ in statements}}

@@ -39,12 +39,12 @@ def blame_by_substitution(
 
 
 def _suspects(diagnosis: Diagnosis, trace: Trace, is_last_try: bool) -> Iterator[tuple[Observed, list[float]]]:
-    """Values that are not right and whose inputs are, each with the factors to try on what is planted there.
+    """Values that are not right and whose inputs are, each with the factors to try on a substituted value.
 
-    A factor lets a plant fit a solution that divides by m early. But it would also let a right line make up for a
-    wrong one, so a value that is itself a multiple of the reference's gets factors only as a long shot.
+    A factor lets a reference value fit a solution that divides by m early. But it would also let a right line make
+    up for a wrong one, so a value that is itself a multiple of the reference's gets factors only on the last try.
     """
-    right = {leaf.name for leaf in diagnosis.failure.case.leaves} - diagnosis.wrong
+    right = {leaf.name for leaf in diagnosis.case.leaves} - diagnosis.wrong
     results = {observed.site.name: observed for observed in trace.observed if observed.site.name in right}.values()
     cleared = {source for result in results for source in [result, *trace.sources(result)]}
 
@@ -52,9 +52,7 @@ def _suspects(diagnosis: Diagnosis, trace: Trace, is_last_try: bool) -> Iterator
         return not any(
             source.is_doubtful
             and source not in cleared
-            and not (
-                source.diverges_later and source.until > suspect.time
-            )  # In a loop, it was still right at the time.
+            and not (source.diverges_later and source.until > suspect.time)  # In a loop, it was still right then.
             and (source.site.part, source.site.statement_line) != (suspect.site.part, suspect.site.statement_line)
             for source in trace.sources(suspect)
         )

@@ -23,7 +23,7 @@ State = Literal[
     "right",  # The reference has this value under this name.
     "known",  # The reference has it too, as a step on the way.
     "scaled",  # It is off by a sign or by m, as it may be in a right solution that is arranged differently.
-    "blank",  # Zeros, or an empty list, that later lines fill in. Planting the answer there would prove nothing.
+    "blank",  # Zeros, or an empty list, that later lines fill in. Substituting the answer would prove nothing.
     "wrong",
 ]
 
@@ -71,9 +71,9 @@ class Observed(Struct, frozen=True, eq=False):
 
 class Trace:
     def __init__(self, diagnosis: Diagnosis) -> None:
-        case, reference = diagnosis.failure.case, diagnosis.runner.work.reference
+        case, reference = diagnosis.case, diagnosis.runner.work.reference
         if case not in reference.traces:
-            reference.traces[case] = _reference_values(reference, diagnosis.verdict.exercise, case)
+            reference.traces[case] = _reference_values(reference, diagnosis.exercise, case)
         self.reference: list[TracedValues] = reference.traces[case]
         self.scales = [-1.0, *([1 / case.examples, -1 / case.examples] if case.examples else [])]
         # With no trace of the reference, every step looks wrong. Then only a value of the same name is substituted.
@@ -84,16 +84,13 @@ class Trace:
         self.overflowed = len(outcome.trace) >= MAX_TRACED
         self.arguments = case.arguments
         self.cut_short = outcome.raised is not None and not self.overflowed
-        self.observed = [
-            self._observe(site, values, times)
-            for site, values, times in _traced_values(outcome, self.instrumented.sites)
-        ]
+        self.observed = [self._observe(*traced) for traced in _traced_values(outcome, self.instrumented.sites)]
 
     def sources(self, observed: Observed) -> list[Observed]:
         return self.upstream(observed.site.reads, observed.site.part, observed.time)
 
     def upstream(self, reads: frozenset[str], part: object, before: float) -> list[Observed]:
-        """What was computed before a given time, and went into the names in `reads`."""
+        """The values that were computed before a given time, and that the names in `reads` depend on."""
         wanted, found = {(part, name) for name in reads}, []
         for other in reversed(self.observed):
             site = other.site
@@ -121,9 +118,8 @@ class Trace:
         else:
             state, matches = "wrong", []
         whole = (match for match in matches if len(match.encoded) in (1, len(values.encoded)))
-        diverges_later = bool(matches) and not (
-            self.cut_short or any(close(values.last, match.last) for match in whole)
-        )
+        ends_right = self.cut_short or any(close(values.last, match.last) for match in whole)
+        diverges_later = bool(matches) and not ends_right
         return Observed(site, values, times[0], times[-1], state, same_name, diverges_later)
 
     def _is_multiple(self, values: TracedValues, others: list[TracedValues]) -> bool:
@@ -135,9 +131,8 @@ class Trace:
             return not values.first
         if values.size is None or np.any(values.first) or site.name in self.arguments or site.name not in site.writes:
             return False
-        is_filled = any(
-            s.part is site.part and s.writes & site.writes for s in self.instrumented.sites[site.number + 1 :]
-        )
+        later_sites = self.instrumented.sites[site.number + 1 :]
+        is_filled = any(later.part is site.part and later.writes & site.writes for later in later_sites)
         return is_filled and all(np.shape(values.first) == np.shape(other.first) for other in same_name)
 
 
@@ -162,8 +157,7 @@ def _reference_values(reference: ReferenceRunner, exercise: FunctionExercise, ca
     """The reference's arguments, its results and, except in a kit, the values on the way."""
     found = _intermediates(reference, exercise, case) if reference.rubric.answers.is_live else []
     found += [TracedValues(name, (value,)) for name, value in case.encoded.items()]
-    inputs = case.inputs
-    found += [TracedValues(leaf.name, (wire.encode(leaf.value),)) for leaf in [*case.leaves, *inputs]]
+    found += [TracedValues(leaf.name, (wire.encode(leaf.value),)) for leaf in [*case.leaves, *case.inputs]]
     found.append(TracedValues("", (wire.encode(case.expected),)))
     return list({(values.name, values.encoded): values for values in found}.values())
 
