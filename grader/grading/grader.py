@@ -50,7 +50,7 @@ class Grader:
         return [Graded(self._unreadable(files, damaged[0]) if damaged else self._unrecognised(files))]
 
     def _grade(self, candidates: list[Candidate]) -> list[Graded]:
-        """All that a page shows is made before any hidden case is run, for any of the assignments."""
+        """All feedback is made before any hidden case is run, even a hidden case of another assignment."""
         with ExitStack() as sessions:
             works = [self._work(candidate, sessions) for candidate in candidates]
             phases = [run_public_cases(work, self.full) for work in works]

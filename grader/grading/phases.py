@@ -26,7 +26,7 @@ def run_public_cases(work: Work, full: bool) -> PublicPhase:
     explanations = {name: EXPLAINERS[type(own.exercise)](work, own, verdicts) for name, own in verdicts.items()}
     figures = full_run(work, verdicts) if full else []
     if full:
-        work.session.reset()  # What it left behind must not change a mark.
+        work.session.reset()  # State that the full run leaves behind must not change a mark.
     return PublicPhase(work, verdicts, explanations, figures)
 
 
@@ -56,11 +56,13 @@ def run_hidden_cases(phase: PublicPhase) -> Graded:
 
 
 def _why_held(verdicts: list[Verdict]) -> str:
-    """The first cause, and the step that settles it."""
-    holds = [verdict.hold for verdict in verdicts if verdict.hold]
-    others = [f"`{verdict.exercise.name}`" for verdict in verdicts if verdict.hold][1:]
-    also = f" Also held: {listed(others)}." if others else ""
-    return f"{holds[0].cause}{also} To settle the mark, {holds[0].remedy}." if holds else ""
+    """The cause of the first hold, and what the instructor can do about it."""
+    holds = {verdict.exercise.name: verdict.hold for verdict in verdicts if verdict.hold}
+    if not holds:
+        return ""
+    first, *others = holds
+    also = f" Also held: {listed([f'`{name}`' for name in others])}." if others else ""
+    return f"{holds[first].cause}{also} To get a mark, {holds[first].remedy}."
 
 
 def _exercise_result(phase: PublicPhase, verdict: Verdict, findings: list[Finding]) -> ExerciseResult:
