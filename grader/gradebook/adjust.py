@@ -18,17 +18,17 @@ _DRAFT = "Moodle's worksheet has it as a draft. Accept it or, if it has since be
 def adjust(
     entries: Sequence[Entry], policy: Policy, earlier: Sequence[Entry | None], max_scores: Mapping[str, float]
 ) -> tuple[list[Entry], list[str]]:
-    """The results with the marks that count, and notes on what could not be applied."""
+    """The entries with the marks that count, and notes on what could not be applied."""
     tables, notes = find_tables(entries, policy)
-    members = {(p.name, *p.ids, r.assignment) for r in entries if r.team for p in r.team.members}
+    members = {(p.name, *p.ids, e.assignment) for e in entries if e.team for p in e.team.members}
     adjusted, untimed = [], []
     for number, entry in enumerate(entries):
-        terms, before = policy.terms.get(entry.assignment or "", DuePolicy()), earlier[number]
+        rules, before = policy.assignments.get(entry.assignment or "", DuePolicy()), earlier[number]
         place, own = tables.get(number, ("", StudentAdjustments()))
-        late = timing(entry, terms, own, policy)
+        late = timing(entry, rules, own, policy)
         entry = replace(entry, comment=own.comment, override=None)
-        entry = _with_lateness(entry, late, terms, policy)
-        entry = _with_holds(entry, late.doubt if terms.has_penalty else "", own, before)
+        entry = _with_lateness(entry, late, rules, policy)
+        entry = _with_holds(entry, late.doubt if rules.has_penalty else "", own, before)
         if own.score is not None:
             entry = _with_override(entry, own, place, before, max_scores.get(entry.assignment or ""))
         elif entry.status not in ("graded", "held"):
@@ -41,7 +41,7 @@ def adjust(
         # Only Canvas numbers attempts, and there a name without LATE is on time.
         is_timed = own.submitted or entry.submitted or entry.marked_late or entry.attempt
         is_timed = is_timed or (entry.lms_status and entry.lms_status.has_due_date)
-        if (own.due or terms.due) and entry.status == "graded" and not is_timed:
+        if (own.due or rules.due) and entry.status == "graded" and not is_timed:
             untimed.append(entry.who)
     if untimed:
         notes.append(
@@ -52,23 +52,20 @@ def adjust(
 
 
 def as_judged(entry: Entry) -> Entry:
-    """With the status that grading gave it, before any hold was added or settled."""
+    """The entry with the status that grading gave it, before the gradebook added or removed a hold."""
     judged = entry.judged
     return replace(entry, status=judged.status, message=judged.message, judged=None) if judged else entry
 
 
 def _with_status(entry: Entry, status: Status, message: str | None) -> Entry:
     judged = entry.judged or JudgedStatus(entry.status, entry.message)
-    return replace(
-        entry, status=status, message=message, judged=judged, score=None if status == "held" else entry.score
-    )
+    score = None if status == "held" else entry.score
+    return replace(entry, status=status, message=message, judged=judged, score=score)
 
 
-def _with_lateness(entry: Entry, late: Timing, terms: DuePolicy, policy: Policy) -> Entry:
-    automatic = entry.automatic_score
-    percent = (
-        min(terms.late_penalty + late.days * terms.late_penalty_per_day, terms.max_late_penalty) if late.days else 0
-    )
+def _with_lateness(entry: Entry, late: Timing, rules: DuePolicy, policy: Policy) -> Entry:
+    automatic, uncapped = entry.automatic_score, rules.late_penalty + late.days * rules.late_penalty_per_day
+    percent = min(uncapped, rules.max_late_penalty) if late.days else 0
     if policy.canvas_late_policy and entry.lms == "canvas" and late.message:
         percent, late = 0, replace(late, message=f"{late.message} Canvas applies any late penalty.", warning="")
     penalty = round(min(percent * (entry.max_score or 0) / 100, automatic or 0), 2)
@@ -81,7 +78,7 @@ def _with_lateness(entry: Entry, late: Timing, terms: DuePolicy, policy: Policy)
 
 
 def _with_holds(entry: Entry, doubt: str, own: StudentAdjustments, before: Entry | None) -> Entry:
-    """`accept` takes the automatic mark of the submission that it was written for. It cannot say how late that is."""
+    """`accept` takes the automatic mark of the submission that it was written for. Doubt about lateness remains."""
     accepted = None
     if own.accept:
         accepted = own.digest or ((before.accepted or before.digest) if before else "") or entry.digest
@@ -127,9 +124,8 @@ def _with_override(
         keep = f', or add digest = "{entry.digest[:12]}" to keep it' if entry.digest else ""
         warnings.append(f"Stale override: the submission has changed since it was written. Edit it{keep}.")
     if out_of != most and not own.out_of:
-        warnings.append(
-            f"The override was out of {out_of:g}, and is scaled to {most:g}. Add out_of = {out_of:g} to it."
-        )
+        scaled = f"The override was out of {out_of:g}, and is scaled to {most:g}."
+        warnings.append(f"{scaled} Add out_of = {out_of:g} to it.")
     entry = _with_status(entry, "graded", None) if entry.status == "held" else entry
     score = own.score if out_of == most else round(own.score * most / out_of, 2)
     override = Override(own.score, own.reason, digest, out_of)
@@ -137,7 +133,7 @@ def _with_override(
 
 
 def _written_out_of(score: float, place: str, before: Entry | None, points: float) -> float:
-    """The points that its author had in mind. The reports folder remembers them."""
+    """The points that the override's author had in mind. The reports folder remembers them."""
     if before and before.override and before.override.score == score:
         return before.override.out_of or before.max_score or points
     shown = (before.max_score if before else None) or points

@@ -1,4 +1,4 @@
-"""Which marks a run moved, and why."""
+"""Which marks a run changed, and why."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,12 +8,12 @@ from grader.model.text import points
 
 
 def predecessors(earlier: Sequence[Entry], entries: Sequence[Entry]) -> list[Entry | None]:
-    """What stood in each result's place before this run. A student who was missing went by the roster's name."""
+    """For each entry, the one that it replaces. A student who was missing was listed under the roster's name."""
     by_key = {key(entry): entry for entry in earlier}
-    missing = {(r.name, *r.ids, r.assignment): r for r in earlier if r.status == "missing"}
+    missing = {(e.name, *e.ids, e.assignment): e for e in earlier if e.status == "missing"}
     return [
-        by_key.get(key(r)) or by_key.get((r.student, None)) or missing.get((r.name, *r.ids, r.assignment))
-        for r in entries
+        by_key.get(key(e)) or by_key.get((e.student, None)) or missing.get((e.name, *e.ids, e.assignment))
+        for e in entries
     ]
 
 
@@ -27,12 +27,10 @@ def changes(earlier: Sequence[Entry | None], entries: Sequence[Entry]) -> list[C
 
 def _why(before: Entry, now: Entry) -> Iterator[str]:
     is_known = all(entry.digest or entry.status not in ("error", "held") for entry in (before, now))
+    judged_before, judged_now = ((entry.automatic_score, (entry.judged or entry).status) for entry in (before, now))
     if before.digest != now.digest and is_known:
         yield "handed in" if before.status == "missing" else "a different submission"
-    elif (before.automatic_score, (before.judged or before).status) != (
-        now.automatic_score,
-        (now.judged or now).status,
-    ):
+    elif judged_before != judged_now:
         yield "the assignment changed" if before.course_digest != now.course_digest else "the same files, graded again"
     if before.status != now.status and before.status != "missing":
         yield f"was {before.status}, is {now.status}"

@@ -7,7 +7,7 @@ from grader.gradebook.roster import CANVAS_STUDENT_COLUMNS, Roster, points_row
 from grader.model.errors import UserError
 
 _POINTS = re.compile(r"'?(\d{1,3}(?:[ ,.']\d{3})+(?=[.,])|\d+)(?:([.,])(\d{1,2}|\d{4,}|\d+E\+\d\d))?")
-# What each LMS adds to an assignment's title. Blackboard makes a new column for a heading with no id.
+# Each LMS's heading for an assignment. Blackboard makes a new column for a heading with no id.
 _HEADINGS = {
     "canvas": re.compile(r"(?P<title>.+?)\s*(\(\d+\))?"),
     "moodle": re.compile(r"(?P<title>.+)"),
@@ -45,11 +45,11 @@ def points_of(book: Roster, row: int, column: int) -> float:
     if number and (points := float(re.sub(r"\D", "", number[1]) + "." + (number[3] or "0"))):
         return points
     said = f"the points of {sheet.headings[column]!r} should be a number like 100 or 12.5, and are {text!r}."
-    raise sheet.refusal(row, f"{said} {_GIVE_POINTS}")
+    raise sheet.error_at(row, f"{said} {_GIVE_POINTS}")
 
 
 def points_text(book: Roster, row: int, column: int) -> tuple[int, str]:
-    """The row that says what a student's cell is out of, and what it says."""
+    """The points that a student's cell is out of, as written, with the row that they are written in."""
     sheet = book.sheet
     if book.lms == "moodle":
         return row, sheet.cell(row, sheet.column(["maximumgrade"]) or column + 1)
@@ -62,7 +62,7 @@ def points_text(book: Roster, row: int, column: int) -> tuple[int, str]:
 
 
 def _titles(book: Roster) -> dict[int, str]:
-    """Of the columns that take grades."""
+    """The title of each column that takes grades."""
     sheet, titles = book.sheet, {}
     points = points_row(sheet) if book.lms == "canvas" else None
     about_students = sheet.columns([*map(squashed, CANVAS_STUDENT_COLUMNS), "identifier", "fullname", "notes"])

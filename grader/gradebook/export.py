@@ -10,7 +10,7 @@ from msgspec import Struct
 from grader.gradebook.adjust import is_accepted
 from grader.gradebook.columns import find_column, points_of
 from grader.gradebook.names import squashed
-from grader.gradebook.people import LIST_MEMBERS, is_unlisted_group, stand_in
+from grader.gradebook.people import LIST_MEMBERS, is_unlisted_group, missing_entry
 from grader.gradebook.person_index import PersonIndex
 from grader.gradebook.policy import MARKS_FILE
 from grader.gradebook.roster import Roster, points_row
@@ -28,15 +28,15 @@ _DOWNLOADS = {
 }
 _NO_GRADE = ("", "needsgrading", "needsmarking", "inprogress")
 _UNMATCHED = "Not in the gradebook, or not clearly one person in it"
-Left = dict[str, list[str]]  # Who got no grade, by the reason.
+Skipped = dict[str, list[str]]  # Who got no grade, by the reason.
 
 
 class Filled(Struct, frozen=True):
     content: bytes
     heading: str
     count: int
-    changed: list[str]  # Whose cell held another grade.
-    left: Left
+    changed: list[str]  # The students whose cell had another grade.
+    skipped: Skipped
 
 
 def fill(
@@ -54,51 +54,51 @@ def fill(
         raise UserError(f"{sheet.path} is not {_DOWNLOADS[lms]}.")
     title = next((entry.title for entry in entries if entry.title and entry.assignment == assignment), "")
     column = find_column(book, [assignment, title], heading)
-    by_row, left = _by_row(book, entries)
-    if not any(r.status != "missing" for own in by_row.values() for r in own) and (left or not by_row):
+    by_row, skipped = _by_row(book, entries)
+    if not any(e.status != "missing" for own in by_row.values() for e in own) and (skipped or not by_row):
         raise UserError(f"Nobody in {sheet.path} matches a submission for {assignment}. {_why_nobody(book, entries)}")
     worksheet = Worksheet(sheet) if lms == "moodle" else None
     marks: dict[int, Entry] = {}
     for row, person in book.people.items():
         # A member's own override comes before their team's mark.
-        own = [r for r in by_row[row] if r.status == "missing" and r.override] or by_row[row]
-        if reason := _obstacle(book, row, column, own, bool(worksheet and worksheet.is_draft(row))):
-            left[reason].append(_who(book, row))
+        own = [e for e in by_row[row] if e.status == "missing" and e.override] or by_row[row]
+        if reason := _why_skipped(book, row, column, own, bool(worksheet and worksheet.is_draft(row))):
+            skipped[reason].append(_who(book, row))
         else:
             marks[row] = next(entry for entry in own if entry.score is not None)
             if is_unlisted_group(marks[row], person.name):
-                left[f"Any other members of what seems to be a group. {LIST_MEMBERS}"].append(marks[row].student)
+                skipped[f"Any other members of what seems to be a group. {LIST_MEMBERS}"].append(marks[row].student)
     if not marks:
-        reasons = " ".join(f"{reason}: {some(people)}." for reason, people in left.items())
+        reasons = " ".join(f"{reason}: {some(people)}." for reason, people in skipped.items())
         raise UserError(f"There is no mark to export. {reasons}")
     if lms == "canvas" and canvas_late_policy is None:
         _refuse_two_penalties(list(marks.values()))
     grades = {row: _scaled(entry, out_of or points_of(book, row, column)) for row, entry in marks.items()}
     changed = [_who(book, row) for row, grade in grades.items() if _is_other_grade(sheet.cell(row, column), grade)]
-    return Filled(upload(book, column, grades), sheet.headings[column], len(grades), changed, dict(left))
+    return Filled(upload(book, column, grades), sheet.headings[column], len(grades), changed, dict(skipped))
 
 
-def _by_row(book: Roster, entries: Sequence[Entry]) -> tuple[dict[int, list[Entry]], Left]:
+def _by_row(book: Roster, entries: Sequence[Entry]) -> tuple[dict[int, list[Entry]], Skipped]:
     index = PersonIndex(book.people)
     by_row: dict[int, list[Entry]] = defaultdict(list)
-    left: Left = defaultdict(list)
+    skipped: Skipped = defaultdict(list)
     for entry in entries:
         if entry.status == "missing" and not entry.override:
             continue
         team = entry.team
         rows = [] if team and team.source == "marks" else index.team_of(entry)
-        authors = [stand_in(member, entry.assignment) for member in team.members] if team else [entry]
+        authors = [missing_entry(member, entry.assignment) for member in team.members] if team else [entry]
         for author in [] if rows else authors:
             if (row := index.author_of(author, same_assignment=author.status != "missing")) is not None:
                 rows.append(row)
             elif entry.assignment:
-                left[_UNMATCHED].append(author.who if team else author.student)
+                skipped[_UNMATCHED].append(author.who if team else author.student)
         for row in set(rows):
             by_row[row].append(entry)
-    return by_row, left
+    return by_row, skipped
 
 
-def _obstacle(book: Roster, row: int, column: int, entries: list[Entry], is_draft: bool) -> str:
+def _why_skipped(book: Roster, row: int, column: int, entries: list[Entry], is_draft: bool) -> str:
     sheet, marked = book.sheet, [entry for entry in entries if entry.score is not None]
     if squashed(sheet.cell(row, column)) in ("ex", "exempt"):
         return "Excused"

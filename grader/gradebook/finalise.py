@@ -20,7 +20,7 @@ from grader.model.errors import UserError
 
 
 class AssignmentVersion(Struct, frozen=True):
-    """An assignment as it is now."""
+    """Identifies an assignment, and the grader, as they are in this run."""
 
     digest: str
     max_score: float
@@ -40,10 +40,10 @@ def finalise(
     """Without a roster, the one that an earlier run was given still holds."""
     people = list(roster.people.values()) if roster else earlier.roster
     index = PersonIndex(dict(enumerate(people)))
-    kept = [replace(r, student=unicodedata.normalize("NFC", r.student)) for r in earlier.submissions]
+    kept = [replace(e, student=unicodedata.normalize("NFC", e.student)) for e in earlier.submissions]
     kept = _without(kept, drop, fresh)
     fresh = with_earlier_names(kept, [_with_version(entry, versions) for entry in fresh])
-    fresh = _as_listed(fresh, roster) if roster else fresh
+    fresh = _with_teams_and_times(fresh, roster) if roster else fresh
     kept = renamed(kept, fresh)
 
     def is_one_person(name: str) -> bool:
@@ -52,7 +52,7 @@ def finalise(
     entries = merge([as_judged(entry) for entry in kept], fresh, is_one_person)
     entries, roster_notes = with_roster(with_listed_teams(entries, people, policy), people)
     entries = [replace(entry, warnings=_warnings(entry, versions)) for entry in entries]
-    max_scores = {r.assignment: r.max_score for r in [*kept, *entries] if r.assignment and r.max_score}
+    max_scores = {e.assignment: e.max_score for e in [*kept, *entries] if e.assignment and e.max_score}
     max_scores |= {name: version.max_score for name, version in versions.items()}
     entries.sort(key=lambda entry: (entry.assignment is None, entry.assignment, entry.student))
     entries, notes = adjust(entries, policy, predecessors(kept, entries), max_scores)
@@ -62,14 +62,13 @@ def finalise(
 
 
 def _without(earlier: Sequence[Entry], drop: Collection[str], fresh: Sequence[Entry]) -> list[Entry]:
-    """Less the results of the students in `drop`, for the assignments of this run."""
+    """Leaves out the entries of the students in `drop`, for the assignments of this run."""
     assignments = {None, *(entry.assignment for entry in fresh)}
     names = {unicodedata.normalize("NFC", name) for name in drop}
-    dropped = {key(r) for r in earlier if r.student in names and r.assignment in assignments and r.status != "missing"}
+    dropped = {key(e) for e in earlier if e.student in names and e.assignment in assignments and e.status != "missing"}
     if unknown := sorted(names - {student for student, _ in dropped}):
-        raise UserError(
-            f"There is no result of {unknown[0]!r} to drop. Use the name in the first column of grades.csv."
-        )
+        advice = "Use the name in the first column of grades.csv."
+        raise UserError(f"There is no result of {unknown[0]!r} to drop. {advice}")
     return [entry for entry in earlier if key(entry) not in dropped]
 
 
@@ -78,8 +77,8 @@ def _with_version(entry: Entry, versions: Mapping[str, AssignmentVersion]) -> En
     return replace(entry, course_digest=version.digest, grader_digest=version.grader_digest) if version else entry
 
 
-def _as_listed(fresh: Sequence[Entry], roster: Roster) -> list[Entry]:
-    """With what only this run's roster can say: who is in each team now, and Moodle's times."""
+def _with_teams_and_times(fresh: Sequence[Entry], roster: Roster) -> list[Entry]:
+    """Adds the facts that only this run's roster has: who is in each team now, and Moodle's times."""
     index = PersonIndex(roster.people)
     worksheet = Worksheet(roster.sheet) if roster.lms == "moodle" else None
     listed = []
@@ -88,7 +87,7 @@ def _as_listed(fresh: Sequence[Entry], roster: Roster) -> list[Entry]:
             entry = as_team(entry, Team([roster.people[row] for row in rows], "roster"))
         if worksheet and entry.lms == "moodle":
             row = rows[0] if rows else index.author_of(entry, same_assignment=True)
-            entry = entry if row is None else worksheet.stamped(entry, row)
+            entry = entry if row is None else worksheet.with_status(entry, row)
         listed.append(entry)
     return listed
 
@@ -96,7 +95,7 @@ def _as_listed(fresh: Sequence[Entry], roster: Roster) -> list[Entry]:
 def _renamed_files(earlier: Sequence[Entry], fresh: Sequence[Entry]) -> list[str]:
     """Notes on earlier work that has come again from the same folder, under a new name."""
     before, now = {entry.student for entry in earlier}, {entry.student for entry in fresh}
-    new = {(posixpath.dirname(r.origin), r.digest): r.student for r in fresh if r.student not in before and r.digest}
+    new = {(posixpath.dirname(e.origin), e.digest): e.student for e in fresh if e.student not in before and e.digest}
     return [
         f"{name!r} has the same files as {old.student!r} had. If they were renamed, add --drop {old.student!r} once."
         for old in earlier
@@ -110,7 +109,6 @@ def _warnings(entry: Entry, versions: Mapping[str, AssignmentVersion]) -> list[s
     if version and entry.automatic_score is not None and entry.course_digest != version.digest:
         warnings.append("Graded before the assignment last changed. Grade this submission again.")
     if is_misfiled(entry):
-        warnings.append(
-            f"Handed in for {entry.handed_in_for}, and answers {entry.assignment}. Only an override exports it."
-        )
+        misfiled = f"Handed in for {entry.handed_in_for}, and answers {entry.assignment}."
+        warnings.append(f"{misfiled} Only an override exports it.")
     return warnings

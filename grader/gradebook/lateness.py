@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from grader.gradebook.policy import MARKS_FILE, DuePolicy, Policy, StudentAdjustments
 from grader.model.entries import Entry, LmsStatus
+from grader.model.text import counted
 
-DAY = 24 * 60  # In minutes. Two people's clocks differ by less.
+DAY = 24 * 60  # In minutes. Two time zones differ by less than this.
 _NAME_THE_ZONE = f"Set `lms_timezone` in {MARKS_FILE} to the zone of the download's times"
 
 
@@ -18,11 +19,11 @@ class Timing(Struct, frozen=True):
     message: str = ""  # For the student. Empty if there is nothing to say.
     is_exact: bool = True
     warning: str = ""
-    doubt: str = ""  # Why the days cannot be told, and what settles it.
+    doubt: str = ""  # Why the number of days is not known, and what the instructor can do about it.
 
 
-def timing(entry: Entry, terms: DuePolicy, own: StudentAdjustments, policy: Policy) -> Timing:
-    said, due = entry.lms_status, own.due or terms.due
+def timing(entry: Entry, rules: DuePolicy, own: StudentAdjustments, policy: Policy) -> Timing:
+    said, due = entry.lms_status, own.due or rules.due
     zone = policy.lms_zone or policy.zone or (due.tzinfo if due else UTC)
     if said and said.extension and not own.due and (own.submitted or policy.lms_zone):
         own = replace(own, due=(due := said.extension.replace(tzinfo=zone)))
@@ -32,9 +33,9 @@ def timing(entry: Entry, terms: DuePolicy, own: StudentAdjustments, policy: Poli
     if clock and not clock.tzinfo:
         clock = clock.replace(tzinfo=UTC if entry.submitted_zone in ("UTC", "GMT") else zone)
     if said and not (entry.marked_late and said.minutes_late is None):
-        return _by_moodle(said, clock, terms, own, is_zone_known=bool(policy.lms_zone))
+        return _by_moodle(said, clock, rules, own, is_zone_known=bool(policy.lms_zone))
     if not (due and clock) or (entry.marked_late and said and (said.extension or _minutes(clock, due) <= 0)):
-        return _only_marked_late(entry, terms, own)
+        return _only_marked_late(entry, rules, own)
     is_other_zone = entry.submitted_zone not in ("", "GMT", clock.tzname()) and not policy.lms_zone
     if is_other_zone and _minutes(clock, due) > -DAY:
         zones = f"Its time is in {entry.submitted_zone}, and the course's are in {clock.tzname()}"
@@ -45,21 +46,22 @@ def timing(entry: Entry, terms: DuePolicy, own: StudentAdjustments, policy: Poli
 def _by_clock(submitted: datetime, due: datetime, own: StudentAdjustments) -> Timing:
     times = f"Handed in {_clock(submitted, due)}; due {_clock(due, due)}{', by extension' if own.due else ''}."
     if days := _days(_minutes(submitted, due)):
-        return Timing(days, f"{_days_late(days)} {times}")
+        return Timing(days, f"{counted(days, 'day')} late. {times}")
     return Timing(message=times if own.due else "")
 
 
 def _by_moodle(
-    said: LmsStatus, clock: datetime | None, terms: DuePolicy, own: StudentAdjustments, *, is_zone_known: bool
+    said: LmsStatus, clock: datetime | None, rules: DuePolicy, own: StudentAdjustments, *, is_zone_known: bool
 ) -> Timing:
-    """Its status allows for extensions and overrides, and its times are in the zone of whoever downloaded them."""
-    due, minutes = own.due or terms.due, said.minutes_late or 0
+    """Moodle's status allows for extensions and overrides. Its times are in the zone of whoever downloaded them."""
+    due, minutes = own.due or rules.due, said.minutes_late or 0
     minutes += minutes >= DAY  # From a day on, Moodle leaves the minutes out.
-    if own.due and terms.due and not said.extension:
-        minutes -= _minutes(own.due, terms.due)
+    if own.due and rules.due and not said.extension:
+        minutes -= _minutes(own.due, rules.due)
     days = _days(minutes)
     extension = "It has an extension." if said.extension or own.due else ""
-    by_status = Timing(days, f"{_days_late(days)} Moodle marks it late. {extension}".strip() if days else extension)
+    lateness = f"{counted(days, 'day')} late. Moodle marks it late." if days else ""
+    by_status = Timing(days, f"{lateness} {extension}".strip())
     if not (due and clock):
         return by_status
     by_clock, ahead = _by_clock(clock, due, own), _minutes(clock, due) - minutes
@@ -67,7 +69,7 @@ def _by_moodle(
         return by_clock
     if is_zone_known:
         return by_status if said.has_due_date and days < by_clock.days else by_clock
-    if ahead <= -DAY or (own.due and ahead < 0 and (said.extension or not terms.due)):
+    if ahead <= -DAY or (own.due and ahead < 0 and (said.extension or not rules.due)):
         return by_clock  # The instructor has given more time here than in Moodle.
     if ahead >= DAY and not said.has_due_date:
         cause = "Its time is after `due`, but Moodle does not call it late: Moodle has another due date for it, or none"
@@ -76,7 +78,7 @@ def _by_moodle(
     return by_status if said.extension else replace(by_status, warning=warning)
 
 
-def _only_marked_late(entry: Entry, terms: DuePolicy, own: StudentAdjustments) -> Timing:
+def _only_marked_late(entry: Entry, rules: DuePolicy, own: StudentAdjustments) -> Timing:
     """The days to charge are the fewest that it could be."""
     if not entry.marked_late:
         return Timing()
@@ -85,7 +87,7 @@ def _only_marked_late(entry: Entry, terms: DuePolicy, own: StudentAdjustments) -
         warning = "Late, with an extension. Set `submitted` if it missed that too."
         return Timing(0, f"{said} It has an extension.", is_exact=False, warning=warning)
     warning = "Late by an unknown time, so one day is charged. Set `due` and `submitted` to charge more."
-    return Timing(1, said, is_exact=False, warning=warning if terms.late_penalty_per_day else "")
+    return Timing(1, said, is_exact=False, warning=warning if rules.late_penalty_per_day else "")
 
 
 def _minutes(moment: datetime, due: datetime) -> int:
@@ -95,10 +97,6 @@ def _minutes(moment: datetime, due: datetime) -> int:
 
 def _days(minutes: int) -> int:
     return max(math.ceil(minutes / DAY), 0)
-
-
-def _days_late(days: int) -> str:
-    return f"{days} day{'s' * (days > 1)} late."
 
 
 def _clock(moment: datetime, due: datetime) -> str:

@@ -1,4 +1,4 @@
-"""Joins a run's results to those already in the reports folder: one for each student and assignment."""
+"""Joins a run's entries to those already in the reports folder: one for each student and assignment."""
 
 import posixpath
 from collections import defaultdict
@@ -23,18 +23,18 @@ def is_misfiled(entry: Entry) -> bool:
 
 
 def assignments_in(entries: Sequence[Entry]) -> list[str]:
-    """Those that were collected: one student's upload of the wrong week does not make another."""
+    """The assignments that were collected. One student's upload of the wrong week does not add an assignment."""
     return sorted({entry.assignment for entry in entries if entry.assignment and not is_misfiled(entry)})
 
 
 def of_this_run(entries: Sequence[Entry], fresh: Sequence[Entry]) -> list[Entry]:
-    """A submission that could not be run has no assignment, and an earlier mark of its files may stand for it."""
-    keys, files = set(map(key, fresh)), {(r.student, r.digest) for r in fresh if r.assignment is None}
+    """A submission that could not be run has no assignment, and may have kept an earlier mark of its files."""
+    keys, files = set(map(key, fresh)), {(e.student, e.digest) for e in fresh if e.assignment is None}
     return [entry for entry in entries if key(entry) in keys or (entry.student, entry.digest) in files]
 
 
 def renamed(earlier: Sequence[Entry], fresh: Sequence[Entry]) -> list[Entry]:
-    """The earlier results under their new names, where a clash of names or the LMS has given the same work another."""
+    """Renames earlier entries whose work now has another name, because of a clash of names or a change in the LMS."""
     names = {identity: entry.student for entry in fresh for identity in _identities(entry)}
     students = {entry.student for entry in fresh if entry.lms_id}
     names |= {("file", entry.source, entry.digest): entry.student for entry in fresh}
@@ -57,14 +57,14 @@ def _identities(entry: Entry) -> list[tuple[str, ...]]:
 
 
 def with_earlier_names(earlier: Sequence[Entry], fresh: Sequence[Entry]) -> list[Entry]:
-    """A file that was told apart from another of its name keeps its longer name, also when it is graded alone."""
+    """A file that was given a longer name because of a clash keeps that name, even when it is graded alone."""
     names = {entry.origin: entry.student for entry in earlier if entry.origin and not entry.lms}
     others = defaultdict(set)
     for origin in names:
         others[posixpath.splitext(posixpath.basename(origin))[0]].add(posixpath.dirname(origin))
     return [
-        replace(r, student=names[r.origin]) if not r.lms and r.origin in names and len(others[r.student]) > 1 else r
-        for r in fresh
+        replace(e, student=names[e.origin]) if not e.lms and e.origin in names and len(others[e.student]) > 1 else e
+        for e in fresh
     ]
 
 
@@ -74,13 +74,13 @@ def merge(earlier: Sequence[Entry], fresh: Sequence[Entry], is_one_person: Calla
     assignments: dict[str, list[str | None]] = defaultdict(list)
     for entry in earlier:
         if entry.status != "missing":
-            merged[key(entry)] = _counting(merged[key(entry)], entry) if key(entry) in merged else entry
+            merged[key(entry)] = _one_that_counts(merged[key(entry)], entry) if key(entry) in merged else entry
             assignments[entry.student].append(entry.assignment)
     unsure = []
     for new in fresh:
         own = [merged[new.student, name] for name in assignments[new.student] if (new.student, name) in merged]
-        if new.assignment is None and (standing := [old for old in own if _mark_stands(old, new)]):
-            merged |= {key(old): _counting(old, new) for old in standing}
+        if new.assignment is None and (kept := [old for old in own if _keeps_mark(old, new)]):
+            merged |= {key(old): _one_that_counts(old, new) for old in kept}
             continue
         replaced = [old for old in own if old.assignment in (new.assignment, None)]
         replaced += [merged[key(new)]] if key(new) in merged and not replaced else []
@@ -88,11 +88,11 @@ def merge(earlier: Sequence[Entry], fresh: Sequence[Entry], is_one_person: Calla
         if None in assignments[new.student]:
             assignments[new.student].remove(None)
             merged.pop((new.student, None), None)
-        merged[key(new)] = _counting(merged[key(new)], new) if key(new) in merged else new
+        merged[key(new)] = _one_that_counts(merged[key(new)], new) if key(new) in merged else new
     if unsure:
         old, new = unsure[0]
         raise UserError(
-            f"These reports already have other work under the name of {some([repr(r.student) for _, r in unsure])}: "
+            f"These reports already have other work under the name of {some([repr(e.student) for _, e in unsure])}: "
             f"{new.origin!r} would replace {old.origin or old.source!r}. If it is the same student's, add --replace. "
             "If not, grade both folders in one command, or use another --out."
         )
@@ -110,8 +110,8 @@ def _is_same_author(old: Entry, new: Entry) -> bool:
     return posixpath.dirname(old.origin) == posixpath.dirname(new.origin)
 
 
-def _mark_stands(old: Entry, new: Entry) -> bool:
-    """The very same files were marked before. Another grader's mark, or another assignment's, may have been wrong."""
+def _keeps_mark(old: Entry, new: Entry) -> bool:
+    """Whether to keep the earlier mark of the same files. One from another grader or assignment may be wrong."""
     if new.status not in ("held", "error") or old.automatic_score is None or old.digest != new.digest:
         return False
     is_same_marking = (old.course_digest, old.grader_digest) == (new.course_digest, new.grader_digest)
@@ -121,7 +121,7 @@ def _mark_stands(old: Entry, new: Entry) -> bool:
     return is_same_marking and is_better
 
 
-def _counting(old: Entry, new: Entry) -> Entry:
+def _one_that_counts(old: Entry, new: Entry) -> Entry:
     """The later attempt counts, unless it was handed in for another assignment."""
     is_same_files = old.digest == new.digest
     if is_misfiled(old) != is_misfiled(new) and new.assignment:
@@ -133,7 +133,7 @@ def _counting(old: Entry, new: Entry) -> Entry:
         return old
     if is_same_files and new.lms != "canvas" and not (new.submitted or new.lms_status):  # Without the worksheet.
         new = _with_times_of(old, new)
-    if _mark_stands(old, new):
+    if _keeps_mark(old, new):
         incident = f"It could not be graded again, so its earlier mark stands. {new.message}"
         return replace(_with_times_of(new, old), incidents=[incident])
     notebook_page = new.notebook_page or (old.notebook_page if is_same_files else "")

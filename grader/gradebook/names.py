@@ -29,7 +29,7 @@ def has_accents(text: str) -> bool:
 
 
 def spoken(name: str) -> list[str]:
-    """Its words with the given name first: "James, Thomas" is Thomas James."""
+    """The words of a name, with the given name first: "James, Thomas" is Thomas James."""
     surname, _, given = unicodedata.normalize("NFKC", name).partition(",")
     return words(given) + words(surname)
 

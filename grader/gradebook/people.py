@@ -1,4 +1,4 @@
-"""Matches results with the roster and with teams, and adds one for each person who handed in nothing."""
+"""Matches entries with the roster and with teams, and adds an entry for each person who handed in nothing."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ LIST_MEMBERS = f'To say whose it is, put members = ["ID", ...] in its table in {
 
 def with_listed_teams(entries: Sequence[Entry], roster: Sequence[Person], policy: Policy) -> list[Entry]:
     """The teams whose `members` are listed in marks.toml."""
-    listed = [replace(r, team=None) if r.team and r.team.source == "marks" else r for r in entries]
+    listed = [replace(e, team=None) if e.team and e.team.source == "marks" else e for e in entries]
     index = PersonIndex(dict(enumerate(roster)))
     for number, (place, own) in find_tables(listed, policy, lambda own: bool(own.members))[0].items():
         members = [_member(str(member), index, place) for member in own.members]
@@ -32,38 +32,37 @@ def as_team(entry: Entry, team: Team) -> Entry:
 
 
 def with_roster(entries: Sequence[Entry], roster: Sequence[Person]) -> tuple[list[Entry], list[str]]:
-    """The results with names, and one for each person who handed in nothing of their own. Also, notes."""
+    """The entries with the roster's names, plus one for each person who handed in nothing. Also returns notes."""
     if not roster:
         return list(entries), []
     index = PersonIndex(dict(enumerate(roster)))
     listed = {(person.name, *person.ids) for person in roster}
-    named, strangers = [], []
+    named, unmatched = [], []
     work: dict[tuple[int, str | None], list[Entry]] = defaultdict(list)
     for entry in entries:
         if not entry.lms_id and (entry.name, *entry.ids) in listed:
-            entry = replace(entry, name="", ids=[])  # An earlier match is no evidence for itself.
+            entry = replace(entry, name="", ids=[])  # These came from an earlier match, so they are not evidence.
         if not entry.team and (members := index.team_of(entry)):
             entry = as_team(entry, Team([roster[number] for number in members], "roster"))
         if not entry.team and (number := index.author_of(entry, same_assignment=False)) is not None:
             entry = replace(entry, name=roster[number].name or entry.name, ids=roster[number].ids)
             work[number, entry.assignment].append(entry)
         elif not entry.team:
-            strangers.append(entry.student)
+            unmatched.append(entry.student)
         named.append(entry)
     taken = {key(entry) for entry in entries}
     for assignment in assignments_in(entries):
         for number, person in enumerate(roster):
             if (number, assignment) not in work and (number, None) not in work:
-                absent = stand_in(person, assignment)
+                absent = missing_entry(person, assignment)
                 if key(absent) in taken:
                     absent = replace(absent, student=f"{absent.student} ({number + 1})")
                 taken.add(key(absent))
                 named.append(absent)
-    return named, _notes(strangers, list(work.values()))
+    return named, _notes(unmatched, list(work.values()))
 
 
-def stand_in(person: Person, assignment: str | None) -> Entry:
-    """The result of someone who handed in nothing."""
+def missing_entry(person: Person, assignment: str | None) -> Entry:
     return Entry(
         student=person.lms_id or next(iter(person.ids), person.name),
         assignment=assignment, status="missing", message="Nothing was handed in.",
@@ -84,11 +83,11 @@ def _member(name: str, index: PersonIndex, place: str) -> Person:
     return index.people[min(found)]
 
 
-def _notes(strangers: list[str], work: list[list[Entry]]) -> list[str]:
+def _notes(unmatched: list[str], work: list[list[Entry]]) -> list[str]:
     notes = []
-    if strangers:
-        notes.append(f"Not on the roster, or not clearly one person on it: {some(strangers)}. {LIST_MEMBERS}")
-    if groups := [r.student for entries in work for r in entries if is_unlisted_group(r, r.name)]:
+    if unmatched:
+        notes.append(f"Not on the roster, or not clearly one person on it: {some(unmatched)}. {LIST_MEMBERS}")
+    if groups := [e.student for entries in work for e in entries if is_unlisted_group(e, e.name)]:
         notes.append(f"Named like a group, and only one member has its mark: {some(groups)}. {LIST_MEMBERS}")
     for entries in work:
         if len(entries) > 1:

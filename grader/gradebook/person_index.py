@@ -33,7 +33,7 @@ class PersonIndex:
         return self.with_id(key) or self.with_name(key)
 
     def with_id(self, key: str) -> set[int]:
-        """An id is surer than one that a spreadsheet has shortened, or than the start of an address."""
+        """An exact id comes first, then one that has lost its leading zeros, then the start of an email address."""
         key = _folded(key)
         return _first(self.ids, [("id", key), ("number", key.lstrip("0")), ("address", key)])
 
@@ -60,7 +60,7 @@ class PersonIndex:
         return members if uploader <= set(members) else []
 
     def author_of(self, entry: Entry, *, same_assignment: bool) -> int | None:
-        """Moodle gives a student another id in each assignment, so only then may a name overrule a missing id."""
+        """Moodle's ids differ between assignments, so an unknown id falls back on the name unless `same_assignment`."""
         if entry.lms in self.systems and (entry.lms_id or entry.lms == "moodle"):
             found = self._with_lms_id(entry)
             if found or entry.lms != "moodle" or same_assignment:
@@ -68,7 +68,7 @@ class PersonIndex:
         is_file_name = not entry.lms_id and entry.status != "missing"
         if is_file_name and not entry.name and (found := self.with_id(entry.student)):
             return _only(found)
-        # Numbers from two systems may be equal by chance, so the names must not be at odds.
+        # Numbers from two systems may be equal by chance, so the names must agree too.
         ids = [*entry.ids, *([entry.student] if is_file_name else [])]
         ids += [entry.lms_id] if entry.lms in ("canvas", "blackboard") else []
         found = {n for own in ids for n in self.with_id(own) if share_a_word(entry.name, self.people[n].name)}
@@ -96,7 +96,7 @@ class PersonIndex:
 
 
 def name_as_handed_in(entry: Entry) -> str:
-    """`result.name` may since have been replaced by the roster's."""
+    """`entry.name` may since have been replaced by the roster's."""
     if entry.lms_id and entry.student.endswith(f"_{entry.lms_id}"):
         return entry.student.removesuffix(f"_{entry.lms_id}")
     return entry.name if entry.lms_id or entry.status == "missing" else entry.student

@@ -22,7 +22,7 @@ Percent = Annotated[float, Meta(ge=0, le=100)]
 
 
 class StudentAdjustments(Struct, frozen=True, forbid_unknown_fields=True):
-    """One student's, for one assignment."""
+    """One student's table, for one assignment."""
 
     due: Any = None
     submitted: Any = None
@@ -36,13 +36,13 @@ class StudentAdjustments(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class DuePolicy(Struct, frozen=True, forbid_unknown_fields=True):
-    """One assignment's. Penalties are percentages of its points."""
+    """One assignment's table. Penalties are percentages of its points."""
 
     due: Any = None
     late_penalty: Percent = 0
     late_penalty_per_day: Percent = 0
     max_late_penalty: Percent = 100
-    students: dict[str, Any] = {}  # Of Exceptions, converted one by one so that a message can name the student.
+    students: dict[str, Any] = {}  # StudentAdjustments, converted one by one so that a message can name the student.
 
     @property
     def has_penalty(self) -> bool:
@@ -61,7 +61,7 @@ class Policy(Struct, frozen=True):
     zone: tzinfo | None = None
     lms_zone: tzinfo | None = None
     canvas_late_policy: bool | None = None
-    terms: dict[str, DuePolicy] = {}
+    assignments: dict[str, DuePolicy] = {}
 
     def place(self, assignment: str, student: str | None = None) -> str:
         return f"{self.path}, [{assignment}{'' if student is None else f'.students.{student!r}'}]"
@@ -71,7 +71,7 @@ Table = TypeVar("Table", DuePolicy, StudentAdjustments)
 
 
 def refuse_other_marks_file(course: Path) -> None:
-    """Only the course's counts, and one that lies where the instructor works must not be passed over in silence."""
+    """Only the course's marks.toml counts. One in the instructor's working folder must not be silently ignored."""
     here = Path.cwd().resolve()
     folders = [here, *(folder for folder in here.parents if not course.is_relative_to(folder))]
     own = (course / MARKS_FILE).resolve()
@@ -100,9 +100,9 @@ def read_policy(course: Path, assignments: Collection[str]) -> Policy:
     for name, table in tables.items():
         if name not in assignments:
             raise UserError(f"{policy.place(name)}: there is no such assignment. There are: {', '.join(assignments)}.")
-        terms = _convert(table, DuePolicy, policy.place(name), policy.zone)
-        students = {key: _adjustments(own, policy.place(name, key), policy.zone) for key, own in terms.students.items()}
-        policy.terms[name] = replace(terms, students=students)
+        rules = _convert(table, DuePolicy, policy.place(name), policy.zone)
+        students = {key: _adjustments(own, policy.place(name, key), policy.zone) for key, own in rules.students.items()}
+        policy.assignments[name] = replace(rules, students=students)
     return policy
 
 

@@ -21,7 +21,7 @@ _IDS = """
 """.split()  # noqa: SIM905
 _PARTICIPANT = re.compile(r"(\D{3,}?) ?(\d+)")
 _TEAM = ["team", "teamname", "groupname", "group"]
-ROW_IDS = {"canvas": ["id"], "blackboard": ["username"], "brightspace": ["orgdefinedid", "username"]}
+_ROW_IDS = {"canvas": ["id"], "blackboard": ["username"], "brightspace": ["orgdefinedid", "username"]}
 CANVAS_STUDENT_COLUMNS = ["Student", "LastName", "FirstName", "ID"]
 CANVAS_STUDENT_COLUMNS += ["SIS User ID", "SIS Login ID", "Integration ID", "Root Account", "Section"]
 
@@ -32,30 +32,24 @@ class Roster(Struct, frozen=True):
     people: dict[int, Person]  # By row.
 
     def doubt(self) -> str:
-        """What may have been misread, if anything."""
-        return " ".join(filter(None, [self._doubt_of_language(), self._doubt_of_encoding()]))
-
-    def _doubt_of_language(self) -> str:
-        if self.lms != "moodle" or self.sheet.columns(["identifier"]):
-            return ""
-        return f"{self.sheet.path} is not in English, so its drafts, times, extensions and teams are not recognised."
-
-    def _doubt_of_encoding(self) -> str:
-        """The same bytes spell other letters in Central Europe, and only a person can tell which are meant."""
+        """A warning about anything that may have been misread, or an empty string."""
+        sheet, warnings = self.sheet, []
+        if self.lms == "moodle" and not sheet.columns(["identifier"]):
+            effect = "its drafts, times, extensions and teams are not recognised"
+            warnings.append(f"{sheet.path} is not in English, so {effect}.")
+        # The same bytes spell other letters in Central Europe, and only a person can tell which are meant.
         accented = [person.name for person in self.people.values() if not person.name.isascii()]
-        if not accented or self.sheet.encoding != "cp1252":
-            return ""
-        advice = f"If these names look wrong, save it as UTF-8: {some(accented)}."
-        return f"{self.sheet.path} was read as Windows-1252. {advice}"
+        if accented and sheet.encoding == "cp1252":
+            advice = f"If these names look wrong, save it as UTF-8: {some(accented)}."
+            warnings.append(f"{sheet.path} was read as Windows-1252. {advice}")
+        return " ".join(warnings)
 
 
 def read_roster(path: Path) -> Roster:
     sheet = read_sheet(path, {*_NAME, *_FIRST, *_LAST, *_IDS, "identifier", "section"})
     lms = _system_of(sheet)
     names = _name_columns(sheet) or ([1] if lms == "moodle" and not sheet.columns(["identifier"]) else [])
-    id_columns = [
-        column for heading in [*_IDS, "student"] for column in sheet.columns([heading]) if column not in names
-    ]
+    id_columns = [column for title in [*_IDS, "student"] for column in sheet.columns([title]) if column not in names]
     if not (names or id_columns or lms):
         raise UserError(f"{path} has no column called Name, Student, ID, Login or Email. Add a header row with one.")
     people: dict[int, Person] = {}
@@ -68,7 +62,7 @@ def read_roster(path: Path) -> Roster:
         if is_test_student or not (row_id if lms else squashed("".join([name, *ids]))):
             continue
         if row_id and seen.setdefault(row_id, row) != row:
-            raise sheet.refusal(row, f"the id {row_id} is in row {seen[row_id] + 1} too. Remove one of them.")
+            raise sheet.error_at(row, f"the id {row_id} is in row {seen[row_id] + 1} too. Remove one of them.")
         lms_id = "" if lms == "brightspace" else row_id  # Its downloads have other ids than its gradebook.
         people[row] = Person(name, ids, lms, lms_id, sheet.cell(row, sheet.column(_TEAM)))
     if not people:
@@ -91,13 +85,13 @@ def _system_of(sheet: Sheet) -> str:
     def has_heading(pattern: str) -> bool:
         return any(re.search(pattern, heading, re.IGNORECASE) for heading in sheet.headings)
 
-    if sheet.columns(ROW_IDS["brightspace"]) and has_heading(r"Points\sGrade|End-of-Line"):
+    if sheet.columns(_ROW_IDS["brightspace"]) and has_heading(r"Points\sGrade|End-of-Line"):
         return "brightspace"
-    if sheet.columns(ROW_IDS["blackboard"]) and has_heading(r"\|\s*\d+$|\[Total Pts"):
+    if sheet.columns(_ROW_IDS["blackboard"]) and has_heading(r"\|\s*\d+$|\[Total Pts"):
         return "blackboard"
     if _is_worksheet(sheet):
         return "moodle"
-    is_canvas = sheet.columns(ROW_IDS["canvas"]) and (has_heading(r"\(\d+\)$") or points_row(sheet) is not None)
+    is_canvas = sheet.columns(_ROW_IDS["canvas"]) and (has_heading(r"\(\d+\)$") or points_row(sheet) is not None)
     return "canvas" if is_canvas else ""
 
 
@@ -106,9 +100,8 @@ def _is_worksheet(sheet: Sheet) -> bool:
     if sheet.columns(["identifier"]):
         return bool(sheet.columns(["grade", "maximumgrade", "gradecanbechanged"]))
     starts = Counter(found[1] for row in sheet.body if (found := _PARTICIPANT.fullmatch(sheet.cell(row, 0))))
-    return (
-        len(sheet.headings) > 5 and not _name_columns(sheet) and 2 * max(starts.values(), default=0) > len(sheet.body)
-    )
+    most_rows_fit = 2 * max(starts.values(), default=0) > len(sheet.body)
+    return len(sheet.headings) > 5 and not _name_columns(sheet) and most_rows_fit
 
 
 def _name_columns(sheet: Sheet) -> list[int]:
@@ -119,14 +112,14 @@ def _name_columns(sheet: Sheet) -> list[int]:
 
 
 def _row_id(sheet: Sheet, row: int, lms: str) -> str:
-    """What the LMS knows the row by."""
+    """The id by which the LMS identifies the row."""
     if lms == "moodle":
         found = _PARTICIPANT.fullmatch(sheet.cell(row, sheet.column(["identifier"]) or 0))
         return found[2] if found else ""
-    cells = [plain_id(sheet.cell(row, column).removeprefix("#")) for column in sheet.columns(ROW_IDS.get(lms, []))]
+    cells = [plain_id(sheet.cell(row, column).removeprefix("#")) for column in sheet.columns(_ROW_IDS.get(lms, []))]
     for cell in cells:
         if re.fullmatch(r"\d[.,]\d+E\+?\d+|\dE\+\d+", cell, re.IGNORECASE):
-            raise sheet.refusal(row, f"a spreadsheet has rounded the id to {cell}. Use the file as it was downloaded.")
+            raise sheet.error_at(row, f"a spreadsheet has rounded the id to {cell}. Use the file as it was downloaded.")
     cell = next(filter(None, cells), "")
     if lms == "canvas":
         return cell.lstrip("0") if cell.isdecimal() else ""

@@ -28,7 +28,7 @@ class Sheet(Struct, frozen=True, dict=True):
 
     @cached_property
     def body(self) -> list[int]:
-        """The rows below the header, less empty ones and repeats of the header."""
+        """The rows below the header, without empty ones and repeats of the header."""
         below = enumerate(self.rows[self.header + 1 :], self.header + 1)
         return [number for number, row in below if "".join(row).strip() and row != self.rows[self.header]]
 
@@ -40,14 +40,14 @@ class Sheet(Struct, frozen=True, dict=True):
         return [column for column, heading in enumerate(self._squashed_headings) if heading in wanted]
 
     def column(self, wanted: Sequence[str]) -> int | None:
-        """That of the first of these headings which there is."""
+        """The column of the first of these headings that the sheet has."""
         return next((column for heading in wanted for column in self.columns([heading])), None)
 
     def cell(self, row: int, column: int | None) -> str:
         cells = self.rows[row]
         return "" if column is None or column >= len(cells) else " ".join(cells[column].split())
 
-    def refusal(self, row: int, message: str) -> UserError:
+    def error_at(self, row: int, message: str) -> UserError:
         return UserError(f"{self.path}, row {row + 1}: {message}")
 
 
@@ -72,9 +72,8 @@ def read_sheet(path: Path, known: Collection[str]) -> Sheet:
     sheet = max(readings, key=merit)
     for row in sheet.body:
         if "".join(sheet.rows[row][len(sheet.headings) :]).strip():
-            raise sheet.refusal(
-                row, f"it has more cells than the header. Put quotes around a cell with {sheet.separator!r} in it."
-            )
+            advice = f"Put quotes around a cell with {sheet.separator!r} in it."
+            raise sheet.error_at(row, f"it has more cells than the header. {advice}")
     return sheet
 
 
@@ -85,7 +84,7 @@ def read_text(path: Path) -> tuple[str, str]:
     content = path.read_bytes()
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise UserError(f"{path} is a workbook. Save it as CSV.")
-    # Left to choose among all encodings, it takes a short list of Western names for Baltic or Central European.
+    # Allowed any encoding, the library mistakes a short list of Western names for Baltic or Central European.
     found = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if found is None:
         raise UserError(f"{path} is not text in a known encoding. Save it as UTF-8.")

@@ -1,4 +1,4 @@
-"""Finds the result that each student's table in `marks.toml` is for."""
+"""Finds the entry that each student's table in `marks.toml` is for."""
 
 from collections.abc import Callable, Sequence
 
@@ -7,29 +7,26 @@ from grader.gradebook.policy import Policy, StudentAdjustments
 from grader.model.entries import Entry, Person
 from grader.model.errors import UserError
 
-Tables = dict[
-    int, tuple[str, StudentAdjustments]
-]  # Each table with its place in the file, by the position of its result.
+Tables = dict[int, tuple[str, StudentAdjustments]]  # By entry number: a table's place in the file, and the table.
 
 
 def find_tables(
     entries: Sequence[Entry], policy: Policy, wanted: Callable[[StudentAdjustments], bool] = lambda _: True
 ) -> tuple[Tables, list[str]]:
-    """Also, notes on the tables that match nobody."""
+    """Also returns notes on the tables that match nobody."""
     found: Tables = {}
     notes = []
-    for name, terms in policy.terms.items():
-        tables = {key: own for key, own in terms.students.items() if wanted(own)}
+    for name, rules in policy.assignments.items():
+        tables = {key: own for key, own in rules.students.items() if wanted(own)}
         listed = {n: entry for n, entry in enumerate(entries) if entry.assignment == name and tables}
-        index = PersonIndex({n: Person(r.name, [r.student, *r.ids], r.lms, r.lms_id) for n, r in listed.items()})
+        index = PersonIndex({n: Person(e.name, [e.student, *e.ids], e.lms, e.lms_id) for n, e in listed.items()})
         for key, own in tables.items() if listed else ():
             place = policy.place(name, key)
             numbers = [n for n in sorted(index.called(key)) if not (own.members and entries[n].status == "missing")]
             numbers = [number for number in numbers if entries[number].student == key] or numbers
             if len(numbers) > 1:
-                raise UserError(
-                    f"{place}: this could be {' or '.join(repr(entries[n].student) for n in numbers)}. Use one."
-                )
+                students = " or ".join(repr(entries[number].student) for number in numbers)
+                raise UserError(f"{place}: this could be {students}. Use one.")
             if numbers and found.setdefault(numbers[0], (place, own))[1] is not own:
                 raise UserError(f"{place}: this student has a table under another name too. Join the two.")
             if not numbers and (near := sorted(index.with_name_in_any_order(key))):

@@ -1,6 +1,6 @@
 """Writes the file that each LMS imports: who the students are, one column of grades, and only the rows that have one.
 
-An LMS takes every cell of an upload for the truth, so any other cell would undo what was graded since the download.
+An LMS applies every cell of an upload, so any other cell would undo the grading done since the download.
 """
 
 import csv
@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 
 from grader.gradebook.columns import points_text
 from grader.gradebook.names import squashed
-from grader.gradebook.roster import CANVAS_STUDENT_COLUMNS, ROW_IDS, Roster, plain_id
+from grader.gradebook.roster import CANVAS_STUDENT_COLUMNS, Roster, plain_id
 from grader.model.errors import UserError
 
 Grades = Mapping[int, str]  # By row.
@@ -50,9 +50,7 @@ def _moodle(book: Roster, column: int, grades: Grades) -> Rows:
     identifier = sheet.column(["identifier"])
     if identifier is not None:
         rows = [["Identifier", "Full name", "Grade", "Last modified (grade)"]]
-        return rows + [
-            [sheet.cell(row, identifier), book.people[row].name, grade, now] for row, grade in grades.items()
-        ]
+        return rows + [[sheet.cell(row, identifier), book.people[row].name, grades[row], now] for row in grades]
     # In other languages too, the headings of the submission's time and then the grade's have brackets.
     times = [heading for heading in sheet.headings if re.search("[(\uff08]", heading)]
     times = [heading for heading in times if sheet.headings[column].lower() in heading.lower()] or times[1:]
@@ -71,11 +69,9 @@ def _blackboard(book: Roster, column: int, grades: Grades) -> Rows:
 
 def _brightspace(book: Roster, column: int, grades: Grades) -> Rows:
     sheet = book.sheet
-    places = dict(
-        zip(["OrgDefinedId", "Username"], (sheet.column([own]) for own in ROW_IDS["brightspace"]), strict=True)
-    )
+    places = {heading: sheet.column([squashed(heading)]) for heading in ("OrgDefinedId", "Username")}
     places = {heading: place for heading, place in places.items() if place is not None}
     rows = [[*places, sheet.headings[column], "End-of-Line Indicator"]]
-    return rows + [
-        [*(plain_id(sheet.cell(row, place)) for place in places.values()), grades[row], "#"] for row in grades
-    ]
+    for row, grade in grades.items():
+        rows.append([*(plain_id(sheet.cell(row, place)) for place in places.values()), grade, "#"])
+    return rows

@@ -1,4 +1,4 @@
-"""What Moodle's grading worksheet, in English, says of each submission: its time, lateness and extension."""
+"""Reads each submission's time, lateness and extension from Moodle's grading worksheet, if it is in English."""
 
 import re
 from contextlib import suppress
@@ -29,19 +29,15 @@ class Worksheet:
     def is_draft(self, row: int) -> bool:
         return self._status(row).startswith(_UNSUBMITTED)
 
-    def stamped(self, entry: Entry, row: int) -> Entry:
+    def with_status(self, entry: Entry, row: int) -> Entry:
         entry = replace(entry, submitted=_time(self.sheet.cell(row, self.time_column)))
         status = self._status(row)
         if not status or status.startswith("no submission"):  # The worksheet is older than the files.
             return entry
         late, extension = _LATE.search(status), _EXTENSION.search(status)
         amounts = [int(count) * _MINUTES[unit] for count, unit in _AMOUNT.findall(late[1] if late else "")]
-        said = LmsStatus(
-            sum(amounts) if amounts else None,
-            _time(extension[1]) if extension else None,
-            self.has_due_date,
-            self.is_draft(row),
-        )
+        minutes_late, extended_to = sum(amounts) if amounts else None, _time(extension[1]) if extension else None
+        said = LmsStatus(minutes_late, extended_to, self.has_due_date, self.is_draft(row))
         return replace(entry, marked_late=bool(late), lms_status=said)
 
     def _status(self, row: int) -> str:

@@ -8,7 +8,7 @@ from grader.gradebook.finalise import AssignmentVersion, finalise
 from grader.gradebook.policy import read_policy
 from grader.model.entries import FORMAT, Entry, Gradebook, Person
 from grader.model.errors import UserError
-from tests.support.downloads import settled
+from tests.support.downloads import finalised
 from tests.support.making import ROOT
 
 TERMS = """\
@@ -64,10 +64,10 @@ def run(tmp_path):
 def test_lateness(run, fields, own, score, days):
     marks = f"{TERMS}[week2.students.a]\n{own}"
     first = run(marks, automatic(**fields))
-    (result,) = first.submissions
-    assert (result.score, result.lateness and result.lateness.days) == (score, days)
-    assert result.submitted == fields.get("submitted")
-    assert run(marks, earlier=first).submissions == [result]
+    (entry,) = first.submissions
+    assert (entry.score, entry.lateness and entry.lateness.days) == (score, days)
+    assert entry.submitted == fields.get("submitted")
+    assert run(marks, earlier=first).submissions == [entry]
 
 
 def test_the_example_in_the_docs(run):
@@ -75,7 +75,7 @@ def test_the_example_in_the_docs(run):
     late = {"submitted": datetime(2027, 1, 17, 9, 0)}
     students = [{"lms_id": "101"}, {"student": "b", "name": "Student B"}, {"student": "c"}]
     stored = run(marks, *(automatic(**late, **fields) for fields in students))
-    assert [result.score for result in stored.submissions] == [80, 90, 60]
+    assert [entry.score for entry in stored.submissions] == [80, 90, 60]
 
 
 def test_what_cannot_be_applied_is_said(run):
@@ -130,7 +130,7 @@ def test_an_override_is_flagged_once_its_submission_changes_until_it_is_confirme
 def test_an_override_for_a_missing_student_is_flagged_when_they_hand_in(run):
     other = automatic(student="b", digest="bbbb")
     stored = run(OVERRIDE, other, earlier=Gradebook(FORMAT, [], [Person("Student A", ["a"])]))
-    assert [(result.status, result.score) for result in stored.submissions] == [("missing", 95), ("graded", 80)]
+    assert [(entry.status, entry.score) for entry in stored.submissions] == [("missing", 95), ("graded", 80)]
     stored = run(OVERRIDE, automatic(student="student-a"), earlier=stored)
     assert "Stale" in stored.submissions[1].warnings[0]
 
@@ -152,29 +152,29 @@ def test_only_an_override_gives_an_unreadable_file_a_mark(run):
 def test_which_attempt_counts_does_not_depend_on_the_order_of_runs(run, loser, winner):
     attempts = [automatic(90, **loser), automatic(70, digest="bbbb", **winner)]
     for first, second in (attempts, attempts[::-1]):
-        assert [result.score for result in run("", second, earlier=run("", first)).submissions] == [70]
-        assert [result.score for result in run("", first, second).submissions] == [70]
+        assert [entry.score for entry in run("", second, earlier=run("", first)).submissions] == [70]
+        assert [entry.score for entry in run("", first, second).submissions] == [70]
 
 
 def test_a_kept_result_is_flagged_when_the_assignment_has_changed(run):
     stored = run("", automatic(student="b", digest="bbbb"), earlier=run("", automatic()), version="two")
-    assert [bool(result.warnings) for result in stored.submissions] == [True, False]
+    assert [bool(entry.warnings) for entry in stored.submissions] == [True, False]
 
 
 def test_an_override_keeps_its_share_when_the_points_change(tmp_path):
-    stored = settled(tmp_path, automatic(), marks=OVERRIDE)
+    stored = finalised(tmp_path, automatic(), marks=OVERRIDE)
     for marks in (OVERRIDE, OVERRIDE.replace("in class", "today")):
-        stored = settled(tmp_path, automatic(160, max_score=200), marks=marks, earlier=stored, points=200)
+        stored = finalised(tmp_path, automatic(160, max_score=200), marks=marks, earlier=stored, points=200)
         assert (stored.submissions[0].score, stored.submissions[0].max_score) == (190, 200)
-    edited = settled(tmp_path, marks=OVERRIDE.replace("95", "150"), earlier=stored, points=200)
+    edited = finalised(tmp_path, marks=OVERRIDE.replace("95", "150"), earlier=stored, points=200)
     assert edited.submissions[0].score == 150
-    fewer = settled(tmp_path, automatic(40, max_score=50), marks=OVERRIDE + "out_of = 100", points=50)
+    fewer = finalised(tmp_path, automatic(40, max_score=50), marks=OVERRIDE + "out_of = 100", points=50)
     assert fewer.submissions[0].score == 47.5
 
 
 def test_an_override_that_comes_with_new_points_must_say_which_it_is_out_of(tmp_path):
-    earlier, regraded = settled(tmp_path, automatic()), automatic(160, max_score=200)
+    earlier, regraded = finalised(tmp_path, automatic()), automatic(160, max_score=200)
     with pytest.raises(UserError, match="out_of"):
-        settled(tmp_path, regraded, marks=OVERRIDE, earlier=earlier, points=200)
-    stored = settled(tmp_path, regraded, marks=OVERRIDE + "out_of = 200", earlier=earlier, points=200)
+        finalised(tmp_path, regraded, marks=OVERRIDE, earlier=earlier, points=200)
+    stored = finalised(tmp_path, regraded, marks=OVERRIDE + "out_of = 200", earlier=earlier, points=200)
     assert stored.submissions[0].score == 95

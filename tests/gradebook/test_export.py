@@ -81,12 +81,12 @@ def test_a_roster_however_it_was_saved(tmp_path, way):
 @pytest.mark.parametrize("way", SAVED)
 @pytest.mark.parametrize("lms", UPLOADS)
 def test_an_upload_has_one_column_and_the_marked_rows_however_the_gradebook_was_saved(tmp_path, way, lms):
-    (change, encoding), (text, result, expected) = SAVED[way], UPLOADS[lms]
-    filled = fill(lms, saved(tmp_path, change(text), encoding), [result, marked("sc", None), marked("x")], "week2")
+    (change, encoding), (text, entry, expected) = SAVED[way], UPLOADS[lms]
+    filled = fill(lms, saved(tmp_path, change(text), encoding), [entry, marked("sc", None), marked("x")], "week2")
     upload = re.sub(r"\d{4}-\S+", "NOW", filled.content.decode()).replace('"20,00"', "20.00")
     assert upload.lower().splitlines() == expected.lower().splitlines()
-    assert next(iter(filled.left.values())) == ["x"]
-    assert (len(filled.left["No mark (error)"]), filled.changed) == (1, [])
+    assert next(iter(filled.skipped.values())) == ["x"]
+    assert (len(filled.skipped["No mark (error)"]), filled.changed) == (1, [])
 
 
 @pytest.mark.parametrize(
@@ -108,9 +108,9 @@ def test_only_an_exact_name_or_title_chooses_the_column(tmp_path, headings, colu
     if chosen:
         assert fill("canvas", book, [ANN], "week2", column).heading == chosen
     else:
-        with pytest.raises(UserError, match="--column") as refusal:
+        with pytest.raises(UserError, match="--column") as error:
             fill("canvas", book, [ANN], "week2", column)
-        assert all(heading in str(refusal.value) for heading in headings)
+        assert all(heading in str(error.value) for heading in headings)
 
 
 @pytest.mark.parametrize(
@@ -143,10 +143,10 @@ def test_only_an_exact_name_or_title_chooses_the_column(tmp_path, headings, colu
     ids=lambda value: value[:20],
 )
 def test_a_doubtful_gradebook_is_refused(tmp_path, lms, old, new, cause):
-    text, result, _ = UPLOADS[lms]
+    text, entry, _ = UPLOADS[lms]
     assert old in text
     with pytest.raises(UserError, match=cause):
-        fill(lms, saved(tmp_path, text.replace(old, new)), [result], "week2")
+        fill(lms, saved(tmp_path, text.replace(old, new)), [entry], "week2")
 
 
 def test_the_points_can_be_given_and_a_grade_never_passes_them(tmp_path):
@@ -157,9 +157,9 @@ def test_the_points_can_be_given_and_a_grade_never_passes_them(tmp_path):
 def test_excused_doubled_and_hand_graded_cells_are_not_sent_and_changed_ones_are_counted(tmp_path):
     text = GRADEBOOK.replace("sa,One,,", "sa,One,17.5,").replace("sc,Two,,", "sc,Two,12,")
     text = text.replace("sd,Two,,", "sd,Two,3,").replace("se,Two,,", "se,Two,EX,")
-    results = [marked("sa"), marked("sb"), marked("102", 50), marked("sc", None), marked("sd"), marked("se")]
-    assert exported(tmp_path, "canvas", text, results) == {"101": 17.5, "104": 17.5}
-    assert fill("canvas", saved(tmp_path, text), results, "week2").changed == ["D, Student"]
+    entries = [marked("sa"), marked("sb"), marked("102", 50), marked("sc", None), marked("sd"), marked("se")]
+    assert exported(tmp_path, "canvas", text, entries) == {"101": 17.5, "104": 17.5}
+    assert fill("canvas", saved(tmp_path, text), entries, "week2").changed == ["D, Student"]
 
 
 def test_canvas_gets_its_student_columns_in_its_own_order(tmp_path):
@@ -187,8 +187,8 @@ def test_a_regrade_is_newer_than_moodles_record(tmp_path):
 def test_a_worksheet_in_another_language(tmp_path):
     text = "ID,Vollständiger Name,Status,Bewertung,Bestwertung,Zuletzt geändert (Abgabe),Zuletzt geändert (Bewertung)\n"
     book = saved(tmp_path, text + 'Teilnehmer/in501,Student A,,,"10,00",-,-\n')
-    results = [handed_in("moodle", "Student A", "501")]
+    entries = [handed_in("moodle", "Student A", "501")]
     with pytest.raises(UserError, match="--column"):
-        fill("moodle", book, results, "week2")
-    heading, row = rows_of(fill("moodle", book, results, "week2", "bewertung").content.decode())
+        fill("moodle", book, entries, "week2")
+    heading, row = rows_of(fill("moodle", book, entries, "week2", "bewertung").content.decode())
     assert (heading, row[:2]) == (["ID", "Bewertung", "Zuletzt geändert (Bewertung)"], ["Teilnehmer/in501", "8,75"])

@@ -23,12 +23,12 @@ from tests.support.downloads import (
     WRONG,
     entries,
     exported,
+    finalised,
     marked,
     own_course,
     page_of,
     run_in,
     scores,
-    settled,
 )
 from tests.support.making import cells_of, markdown, solution, write_files
 from tests.support.making import notebook as notebook_of
@@ -78,7 +78,7 @@ def killed(_):
     os.kill(os.getpid(), signal.SIGKILL)
 
 
-def test_a_held_mark_is_listed_is_no_zero_anywhere_and_is_settled_in_one_step(tmp_path, grader_with):
+def test_a_held_mark_is_listed_is_no_zero_anywhere_and_is_released_in_one_step(tmp_path, grader_with):
     done = grader_with(with_sigmoid_held)
     assert (done.exit_code, "numexpr" in done.output, "1 graded, mean 100.0" in done.output) == (0, True, True)
     entry = entries(tmp_path)["sa", "week2"]
@@ -106,30 +106,30 @@ def test_a_held_mark_is_not_a_pass(grader_with, grade):
 
 
 def test_a_held_mark_is_not_exported(tmp_path):
-    stored = settled(tmp_path, HELD, marked("sb"), marked("102", None, status="held"), marked("sc"), roster=GRADEBOOK)
+    stored = finalised(tmp_path, HELD, marked("sb"), marked("102", None, status="held"), marked("sc"), roster=GRADEBOOK)
     assert exported(tmp_path, "canvas", GRADEBOOK, stored.submissions) == {"103": 17.5}
 
 
 @pytest.mark.parametrize("held", [HELD, marked("sa", 70, lms_status=LmsStatus(is_draft=True))], ids=["judge", "draft"])
 @pytest.mark.parametrize(("own", "score"), [("accept = true", 65), ('score = 90\nreason = "By hand"', 90)])
-def test_settling_it_can_be_undone(tmp_path, held, own, score):
+def test_releasing_a_held_mark_can_be_undone(tmp_path, held, own, score):
     late, terms = replace(held, marked_late=True), "[week2]\nlate_penalty = 5\n"
-    first = settled(tmp_path, late, marks=terms)
+    first = finalised(tmp_path, late, marks=terms)
     assert (first.submissions[0].status, first.submissions[0].score) == ("held", None)
-    second = settled(tmp_path, marks=f"{terms}[week2.students.sa]\n{own}", earlier=first)
+    second = finalised(tmp_path, marks=f"{terms}[week2.students.sa]\n{own}", earlier=first)
     assert (second.submissions[0].status, second.submissions[0].score) == ("graded", score)
-    assert settled(tmp_path, marks=terms, earlier=second).submissions == first.submissions
+    assert finalised(tmp_path, marks=terms, earlier=second).submissions == first.submissions
 
 
 def test_accept_is_for_the_files_that_were_seen(tmp_path):
-    stored = settled(tmp_path, HELD, marks=ACCEPT)
+    stored = finalised(tmp_path, HELD, marks=ACCEPT)
     for _ in range(2):
-        stored = settled(tmp_path, replace(HELD, digest="bb"), marks=ACCEPT, earlier=stored)
+        stored = finalised(tmp_path, replace(HELD, digest="bb"), marks=ACCEPT, earlier=stored)
         assert scores(stored) == {"sa": None}
-    assert scores(settled(tmp_path, marks=ACCEPT + 'digest = "bb"', earlier=stored)) == {"sa": 70}
-    assert scores(settled(tmp_path, replace(HELD, automatic_score=None), marks=ACCEPT)) == {"sa": None}
+    assert scores(finalised(tmp_path, marks=ACCEPT + 'digest = "bb"', earlier=stored)) == {"sa": 70}
+    assert scores(finalised(tmp_path, replace(HELD, automatic_score=None), marks=ACCEPT)) == {"sa": None}
     with pytest.raises(UserError, match="Keep one"):
-        settled(tmp_path, HELD, marks=ACCEPT + 'score = 1\nreason = "x"')
+        finalised(tmp_path, HELD, marks=ACCEPT + 'score = 1\nreason = "x"')
 
 
 @pytest.mark.parametrize(
@@ -143,7 +143,7 @@ def test_accept_is_for_the_files_that_were_seen(tmp_path):
     ],
 )
 def test_a_failed_rerun_of_the_same_files_keeps_their_mark(tmp_path, again, version, score):
-    stored = settled(tmp_path, again, earlier=settled(tmp_path, marked("sa", 88)), version=version)
+    stored = finalised(tmp_path, again, earlier=finalised(tmp_path, marked("sa", 88)), version=version)
     (result,) = stored.submissions
     assert (result.score, bool(result.incidents), len(stored.changes)) == (score, bool(score), not score)
 
@@ -201,8 +201,8 @@ def test_the_ten_annotations_reach_every_student_and_every_exercise(monkeypatch,
 
 
 def test_a_rerun_that_can_mark_less_does_not_lower_an_accepted_mark(tmp_path):
-    accepted = settled(tmp_path, HELD, marks=ACCEPT)
-    assert scores(settled(tmp_path, replace(HELD, automatic_score=20), marks=ACCEPT, earlier=accepted)) == {"sa": 70}
+    accepted = finalised(tmp_path, HELD, marks=ACCEPT)
+    assert scores(finalised(tmp_path, replace(HELD, automatic_score=20), marks=ACCEPT, earlier=accepted)) == {"sa": 70}
 
 
 def test_work_that_needs_a_missing_package_is_held_until_it_is_marked_by_hand(tmp_path):

@@ -6,7 +6,7 @@ import pytest
 
 from grader.model.errors import UserError
 from tests.intake.test_submissions import download, files_of, found  # noqa: F401
-from tests.support.downloads import BLACKBOARD, BRIGHTSPACE, RIGHT, WRONG, handed_in, rows_of, run_in, settled, zipped
+from tests.support.downloads import BLACKBOARD, BRIGHTSPACE, RIGHT, WRONG, finalised, handed_in, rows_of, run_in, zipped
 from tests.support.making import write_files
 
 DUE = 'timezone = "America/Toronto"\n{}\n[week2]\ndue = 2027-01-15 23:59:00\nlate_penalty_per_day = 10\n'
@@ -123,9 +123,9 @@ def test_moodles_status_decides_lateness(tmp_path, status, time, top, own, score
     roster = "Identifier,Full name,Status,Grade,Last modified (submission)\n"
     roster += f'Participant 5,Ann,"Submitted for grading - {status} -  - ",,"{time}"\n'
     marks, work = f"{DUE.format(top)}[week2.students.5]\n{own}", handed_in("moodle", "Ann", "5", 100)
-    first = settled(tmp_path, work, marks=marks, roster=roster)
+    first = finalised(tmp_path, work, marks=marks, roster=roster)
     assert (first.submissions[0].score, first.submissions[0].status) == (score, "graded" if score else "held")
-    assert settled(tmp_path, work, marks=marks, earlier=first).submissions == first.submissions
+    assert finalised(tmp_path, work, marks=marks, earlier=first).submissions == first.submissions
 
 
 @pytest.mark.parametrize(
@@ -134,13 +134,13 @@ def test_moodles_status_decides_lateness(tmp_path, status, time, top, own, score
 )
 def test_a_blackboard_receipt_in_another_zone(tmp_path, zone, top, score):
     work = handed_in("blackboard", "Ann", "a", 100, submitted=datetime(2027, 1, 16, 3, 0), submitted_zone=zone)
-    assert settled(tmp_path, work, marks=DUE.format(top)).submissions[0].score == score
+    assert finalised(tmp_path, work, marks=DUE.format(top)).submissions[0].score == score
 
 
 @pytest.mark.parametrize(("choice", "score"), [("true", 100), ("false", 90)])
 def test_only_one_late_policy_applies_in_canvas(tmp_path, choice, score):
     work = handed_in("canvas", "a", "1", 100, marked_late=True)
-    assert settled(tmp_path, work, marks=DUE.format(f"canvas_late_policy = {choice}")).submissions[0].score == score
+    assert finalised(tmp_path, work, marks=DUE.format(f"canvas_late_policy = {choice}")).submissions[0].score == score
 
 
 def test_one_blackboard_file_with_no_receipt_is_not_taken_for_another_username(tmp_path):

@@ -71,7 +71,7 @@ def handed_in(lms, name, lms_id, score=87.5, **fields):
     return marked(f"{name}_{lms_id}" if lms_id else name, score, name=name, lms=lms, lms_id=lms_id, **fields)
 
 
-def settled(folder, *fresh, marks="", roster=None, earlier=None, points=100, version="one", **options):
+def finalised(folder, *fresh, marks="", roster=None, earlier=None, points=100, version="one", **options):
     """What a run would store."""
     (folder / "marks.toml").write_text(marks, encoding="utf-8")
     policy, listed = read_policy(folder, ["week2", "week3"]), saved(folder, roster) if roster else None

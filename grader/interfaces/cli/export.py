@@ -6,6 +6,7 @@ import click
 
 from grader.interfaces.cli import options
 from grader.model.errors import UserError
+from grader.model.text import counted
 
 
 @click.command()
@@ -51,18 +52,18 @@ def export(
     if assignment is None or not any(entry.assignment == assignment for entry in stored.submissions):
         raise UserError(f"{reports} holds marks for {', '.join(names)}. Name one with --assignment.")
     entries = [entry for entry in stored.submissions if entry.assignment in (assignment, None)]
-    # Work in another assignment's download has met neither this one's deadline nor a person's eye.
+    # Work from another assignment's download was not held to this one's deadline, so a person must check it first.
     counting = [entry for entry in entries if entry.override or not is_misfiled(entry)]
     book = read_roster(gradebook)
     filled = fill(lms, book, counting, assignment, column, out_of=out_of, canvas_late_policy=stored.canvas_late_policy)
     folder.write_export(out, filled.content)
     say = new_console().out
-    say(f"Wrote {filled.count} grade{'s' * (filled.count != 1)} into {filled.heading!r} in {out}.")
-    changed = f"It changes {len(filled.changed)} cell{'s' * (len(filled.changed) != 1)} that already had a grade"
+    say(f"Wrote {counted(filled.count, 'grade')} into {filled.heading!r} in {out}.")
+    changed = f"It changes {counted(len(filled.changed), 'cell')} that already had a grade"
     say(one_line(f"{changed}: {'; '.join(filled.changed)}" if filled.changed else f"{changed}."))
     if lms == "brightspace":
         say("Importing it publishes these grades to the students.")
-    for reason, people in filled.left.items():
+    for reason, people in filled.skipped.items():
         say(one_line(f"{reason}: {'; '.join(people)}"))
     for note in filter(None, [book.doubt(), *stored.notes]):
         say(one_line(note))
