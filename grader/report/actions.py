@@ -1,4 +1,4 @@
-"""A job summary and line annotations, under GitHub Actions. A student's text is neither a command nor Markdown."""
+"""A job summary and line annotations, under GitHub Actions. A student's text is never a command or Markdown."""
 
 import html
 import json
@@ -45,7 +45,7 @@ def reporting(entries: Sequence[Entry], roots: Sequence[Path] = ()) -> Iterator[
 
 
 def _annotations(entries: Sequence[Entry], roots: Sequence[Path]) -> Iterator[str]:
-    """Every student's first problem comes before anyone's second, and every exercise's likewise."""
+    """Every student's first problem comes before anyone's second, and the same goes for exercises."""
     by_level: dict[str, list[tuple[int, Entry, _Problem]]] = {"error": [], "warning": [], "notice": []}
     for entry in sorted(entries, key=lambda entry: (entry.score or 0) / (entry.max_score or 1)):
         for level, chosen in by_level.items():
@@ -85,9 +85,7 @@ def _summary(entries: Sequence[Entry], room: int) -> str:
     """One block of HTML with no empty line, inside which Markdown is not read."""
     rows: list[str] = []
     for entry in entries:
-        problems = [
-            f"{_code(problem.title)} {_code(finding_lines(problem.finding)[0])}" for problem in _problems(entry)
-        ]
+        problems = [f"{_code(p.title)} {_code(finding_lines(p.finding)[0])}" for p in _problems(entry)]
         score = entry.status if entry.score is None else f"{points(entry.score)} / {points(entry.max_score)}"
         cells = [_code(entry.who), _code(entry.assignment or ""), score, "<br>".join(problems[:12]) or "✓"]
         row = f"<tr><td>{'</td><td>'.join(cells)}</td></tr>\n"

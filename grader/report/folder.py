@@ -76,10 +76,10 @@ class ReportsFolder(Struct, frozen=True):
             return Gradebook(FORMAT, [])
         except msgspec.DecodeError as error:
             raise UserError(f"{path} cannot be read ({error}). Move it away, or use another folder.") from None
-        # Format 1 lets a mark that nothing has adjusted stand without its automatic score.
-        bare = {n: e for n, e in enumerate(stored.submissions) if e.status == "graded" and e.automatic_score is None}
-        for number, entry in bare.items():
-            stored.submissions[number] = replace(entry, automatic_score=entry.score)
+        # Format 1 may leave out the automatic score of a mark that was never adjusted.
+        for number, entry in enumerate(stored.submissions):
+            if entry.status == "graded" and entry.automatic_score is None:
+                stored.submissions[number] = replace(entry, automatic_score=entry.score)
         return stored
 
     def origin_of(self, path: Path) -> str:
@@ -89,7 +89,7 @@ class ReportsFolder(Struct, frozen=True):
         return as_text(path.as_posix())
 
     def with_feedback_draft(self, entry: Entry, feedback: Feedback) -> Entry:
-        """The body is rendered here too, where it is done on every core."""
+        """The page's body is rendered here too, because workers call this on every core."""
         name = self._write_draft(pages.student_body(entry, feedback))
         self._feedback_file(name).write_bytes(msgspec.json.encode(feedback))
         return replace(entry, page=name)
@@ -100,23 +100,23 @@ class ReportsFolder(Struct, frozen=True):
         view = notebook_page(replace(entry, page=page_name(entry)), content)
         return replace(entry, notebook_page=self._write_draft(view))
 
-    def publish(self, entries: Gradebook, earlier: Gradebook) -> Gradebook:
+    def publish(self, book: Gradebook, earlier: Gradebook) -> Gradebook:
         """Pages first: if this is cut short, results.json still holds the marks that the next run compares with."""
         unchanged = {(entry.student, entry.assignment): entry for entry in earlier.submissions}
         submissions = [
             entry if unchanged.get((entry.student, entry.assignment)) == entry else self._publish(entry)
-            for entry in entries.submissions
+            for entry in book.submissions
         ]
-        entries = replace(entries, submissions=submissions)
-        self._write_html("index.html", pages.class_page(entries))
+        book = replace(book, submissions=submissions)
+        self._write_html("index.html", pages.class_page(book))
         write_atomically(self.root / "grades.csv", grades_csv(submissions), self.root / _DRAFTS)
-        write_atomically(self.root / "results.json", msgspec.json.encode(entries), self.root / _DRAFTS)
-        for name in _pages_of(earlier) - _pages_of(entries):
+        write_atomically(self.root / "results.json", msgspec.json.encode(book), self.root / _DRAFTS)
+        for name in _pages_of(earlier) - _pages_of(book):
             if pages.SIGNATURE in self._read(name):
                 (self.root / name).unlink()
             if name.startswith("students/"):
                 self._feedback_file(name).unlink(missing_ok=True)
-        return entries
+        return book
 
     def write_export(self, path: Path, content: bytes) -> None:
         """A gradebook has no room for a signature, so the folder remembers each one that it has written."""
@@ -171,10 +171,10 @@ class ReportsFolder(Struct, frozen=True):
             write_atomically(self.root / name, html.encode(), self.root / _DRAFTS)
 
 
-def viewed(entries: Gradebook) -> dict[str, set[str]]:
+def viewed(book: Gradebook) -> dict[str, set[str]]:
     """For each student, the digests of the files that have a view in notebooks/."""
     digests: dict[str, set[str]] = {}
-    for entry in entries.submissions:
+    for entry in book.submissions:
         if entry.notebook_page:
             digests.setdefault(entry.student, set()).add(entry.digest)
     return digests
@@ -188,5 +188,5 @@ def page_name(entry: Entry) -> str:
     return f"students/{slug}.{Path(entry.assignment or 'unrecognised').name}.html"
 
 
-def _pages_of(entries: Gradebook) -> set[str]:
-    return {name for r in entries.submissions for name in (r.page, r.notebook_page) if _PAGE.fullmatch(name)}
+def _pages_of(book: Gradebook) -> set[str]:
+    return {name for e in book.submissions for name in (e.page, e.notebook_page) if _PAGE.fullmatch(name)}

@@ -1,4 +1,4 @@
-"""grades.csv: a row a submission, and a column an exercise."""
+"""grades.csv: a row for each submission, and a column for each exercise."""
 
 import csv
 import io
@@ -17,31 +17,17 @@ def grades_csv(entries: Sequence[Entry]) -> bytes:
     headings += ["name", "lms_id", "automatic_score", "late_penalty", "override_reason", "comment"]
     writer.writerow([*headings, *(f"{assignment}.{name}" for assignment, name in columns)])
     for entry in entries:
-        scores = {
-            (entry.assignment, exercise.name): exercise.score
-            for exercise in entry.exercises
-            if exercise.status != "held"
-        }
-        who = [as_text(entry.student), entry.assignment, entry.status]
-        total = [points(entry.score), points(entry.max_score), as_text(entry.source), as_text(entry.message or "")]
-        penalty, reason = (
-            entry.lateness.penalty if entry.lateness else None,
-            entry.override.reason if entry.override else "",
-        )
-        total += [as_text(entry.name), as_text(entry.lms_id), points(entry.automatic_score), points(penalty)]
-        writer.writerow(
-            [
-                *who,
-                *total,
-                as_text(reason),
-                as_text(entry.comment),
-                *(points(scores.get(column)) for column in columns),
-            ]
-        )
-    return text.getvalue().encode("utf-8-sig")  # Without the mark, Excel garbles accents.
+        scores = {(entry.assignment, e.name): e.score for e in entry.exercises if e.status != "held"}
+        penalty = entry.lateness.penalty if entry.lateness else None
+        row = [_as_text(entry.student), entry.assignment, entry.status, points(entry.score), points(entry.max_score)]
+        row += map(_as_text, [entry.source, entry.message or "", entry.name, entry.lms_id])
+        row += [points(entry.automatic_score), points(penalty)]
+        row += map(_as_text, [entry.override.reason if entry.override else "", entry.comment])
+        writer.writerow([*row, *(points(scores.get(column)) for column in columns)])
+    return text.getvalue().encode("utf-8-sig")  # Without the byte order mark, Excel garbles accents.
 
 
-def as_text(cell: str) -> str:
+def _as_text(cell: str) -> str:
     """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
     cell = one_line(cell)
     return f"'{cell}" if cell.startswith(("=", "+", "-", "@")) else cell

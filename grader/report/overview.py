@@ -1,4 +1,4 @@
-"""What the instructor's page says about a class: scores, pass rates, shared mistakes and who needs a look."""
+"""Summarises a class for the instructor: scores, pass rates, shared mistakes and who needs a look."""
 
 import statistics
 from collections import defaultdict
@@ -51,25 +51,19 @@ def overviews(entries: Sequence[Entry]) -> list[Overview]:
 def attention(entry: Entry) -> str:
     """Why a person should look at this submission, or nothing. The causes of holds are listed by themselves."""
     if entry.status != "graded":
-        return " ".join(
-            entry.warnings if entry.override or entry.status == "held" else [entry.message or "", *entry.warnings]
-        )
-    reasons = entry.warnings + [
-        f"`{exercise.name}`: {status_words(exercise.status)}."
-        for exercise in entry.exercises
-        if exercise.status in ("out_of_time", "out_of_memory", "crashed")
-    ]
-    findings = ((exercise, finding) for exercise in entry.exercises for finding in exercise.findings)
-    reasons += [
-        f"`{exercise.name}`: {finding.kind}." for exercise, finding in findings if finding.kind in _WORTH_A_LOOK
-    ]
+        cause = [] if entry.override or entry.status == "held" else [entry.message or ""]
+        return " ".join(cause + entry.warnings)
+    stopped = [e for e in entry.exercises if e.status in ("out_of_time", "out_of_memory", "crashed")]
+    reasons = entry.warnings + [f"`{exercise.name}`: {status_words(exercise.status)}." for exercise in stopped]
+    for exercise in entry.exercises:
+        reasons += [f"`{exercise.name}`: {found.kind}." for found in exercise.findings if found.kind in _WORTH_A_LOOK]
     if entry.other_files and any(exercise.status != "passed" for exercise in entry.exercises):
         reasons.append(f"Other files were handed in too: {', '.join(entry.other_files[:3])}.")
     return " ".join(reasons)
 
 
 def held_by_cause(entries: Sequence[Entry]) -> dict[str, list[Entry]]:
-    """One step often settles several."""
+    """Grouped, because one fix often releases several held marks."""
     causes = defaultdict(list)
     for entry in entries:
         if entry.status == "held":
@@ -83,9 +77,9 @@ def changed(stored: Gradebook) -> list[tuple[Entry, Change]]:
 
 
 def _overview(name: str, graded: list[Entry]) -> Overview:
-    # A kept result may be out of the points that the assignment had before.
+    # An entry from an earlier run may be out of the points that the assignment had before.
     most = graded[-1].max_score or 1.0
-    scores = [(r.score or 0.0) * (most / (r.max_score or most)) for r in graded]
+    scores = [(e.score or 0.0) * (most / (e.max_score or most)) for e in graded]
     counts = [0] * (BINS + 1)
     passed: dict[str, int] = defaultdict(int)
     for entry, score in zip(graded, scores, strict=True):
@@ -98,7 +92,7 @@ def _overview(name: str, graded: list[Entry]) -> Overview:
 
 
 def _groups(graded: list[Entry]) -> list[Group]:
-    """A mistake with no name is told by its output."""
+    """Mistakes with no name are grouped by their output."""
     groups: dict[tuple[str, str], Group] = {}
     for entry in graded:
         for exercise in (exercise for exercise in entry.exercises if exercise.status != "held"):

@@ -22,32 +22,26 @@ SIGNATURE = '<meta name="generator" content="grader">'
 
 
 def student_page(entry: Entry, body: str) -> str:
-    """The mark at the top can change after grading, so the body is rendered apart."""
+    """The mark at the top can change after grading, so the body is rendered separately."""
     return templates().get_template("student.html").render(entry=entry, body=body)
 
 
 def student_body(entry: Entry, feedback: Feedback) -> str:
-    template = templates().get_template("feedback.html")
-    return feedback.migrated_html or template.render(
-        entry=entry, feedback=feedback, next_to_fix=text.next_to_fix(entry)
-    )
+    template, next_to_fix = templates().get_template("feedback.html"), text.next_to_fix(entry)
+    return feedback.migrated_html or template.render(entry=entry, feedback=feedback, next_to_fix=next_to_fix)
 
 
 def class_page(stored: Gradebook) -> str:
-    entries = stored.submissions
-    return (
-        templates()
-        .get_template("class.html")
-        .render(
-            entries=entries,
-            notes=stored.notes,
-            changes=overview.changed(stored),
-            overviews=overview.overviews(entries),
-            held=overview.held_by_cause(entries),
-            settling=text.SETTLING,
-            attention=[(entry, reason) for entry in entries if (reason := overview.attention(entry))],
-            levels=sorted({entry.sandbox for entry in entries if entry.sandbox}),
-        )
+    template, entries = templates().get_template("class.html"), stored.submissions
+    return template.render(
+        entries=entries,
+        notes=stored.notes,
+        changes=overview.changed(stored),
+        overviews=overview.overviews(entries),
+        held=overview.held_by_cause(entries),
+        held_advice=text.HELD_ADVICE,
+        attention=[(entry, reason) for entry in entries if (reason := overview.attention(entry))],
+        levels=sorted({entry.sandbox for entry in entries if entry.sandbox}),
     )
 
 
@@ -75,9 +69,9 @@ def _prose(message: str) -> Markup:
 
 
 def _once(known: SizedCache[str], macro: Macro, value: object) -> str:
-    """What is right is the same on most pages of a class, so it is rendered only once."""
-    if (rendered := known.get(question := (macro.name, msgspec.msgpack.encode(value)))) is None:
-        known.put(question, rendered := macro(value), 2 * len(rendered))
+    """Right answers look the same on most pages of a class, so each is rendered only once."""
+    if (rendered := known.get(key := (macro.name, msgspec.msgpack.encode(value)))) is None:
+        known.put(key, rendered := macro(value), 2 * len(rendered))
     return rendered
 
 

@@ -1,4 +1,4 @@
-"""Results in a terminal. A student's text is never read as markup, and never starts a line."""
+"""Marks and feedback in a terminal. A student's text is never read as markup, and never starts a line."""
 
 import io
 import sys
@@ -16,9 +16,9 @@ from grader.model import figures
 from grader.model.entries import Entry, Gradebook
 from grader.model.feedback import Evidence, Feedback, Grid
 from grader.model.marks import ExerciseResult, Marks
-from grader.model.text import points, some
+from grader.model.text import counted, points, some
 from grader.report.overview import attention, changed, held_by_cause, overviews
-from grader.report.text import SETTLING, finding_lead, lent_note, one_line, status_words, summary
+from grader.report.text import HELD_ADVICE, finding_lead, lent_note, one_line, status_words, summary
 
 MAX_ROWS = 40
 
@@ -35,9 +35,8 @@ def progress_bar(console: Console, total: int) -> Iterator[Callable[[], None]]:
     from rich.progress import MofNCompleteColumn, Progress
 
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(
-        *columns, console=console, auto_refresh=False, transient=True, disable=not console.is_terminal
-    ) as bar:
+    bar = Progress(*columns, console=console, auto_refresh=False, transient=True, disable=not console.is_terminal)
+    with bar:
         task = bar.add_task("Grading", total=total)
         yield lambda: bar.update(task, advance=1, refresh=bar.tasks[0].completed % (total // 200 + 1) == 0)
 
@@ -69,12 +68,12 @@ def _show_cause(console: Console, marks: Marks) -> None:
 
 
 def show_class(console: Console, graded: Sequence[Entry], stored: Gradebook) -> None:
-    """This run's submissions or, of many, those that need a look. Then what is true of the whole folder."""
+    """Lists this run's submissions or, if there are many, those that need a look. Then sums up the whole folder."""
     listed = graded if len(graded) <= MAX_ROWS else [entry for entry in graded if attention(entry)][:MAX_ROWS]
     if listed:
         console.print(_class_table(listed, console.width))
     if moved := changed(stored):
-        console.print(Text(f"{len(moved)} mark{'s' * (len(moved) > 1)} moved:", "bold"))
+        console.print(Text(f"{counted(len(moved), 'mark')} moved:", "bold"))
         for entry, change in moved[:MAX_ROWS]:
             marks = f"{points(change.before) or 'no mark'} → {points(change.after) or 'no mark'}"
             _show_indented(console, Text(one_line(f"{entry.who}, {entry.assignment}: {marks} ({change.why})")))
@@ -82,7 +81,7 @@ def show_class(console: Console, graded: Sequence[Entry], stored: Gradebook) -> 
         console.print(Text(f"{sum(map(len, held.values()))} held:", "bold"))
         for cause, waiting in list(held.items())[:MAX_ROWS]:
             _show_indented(console, _prose(f"{some([entry.who for entry in waiting])}: {cause}", "yellow"))
-        _show_indented(console, _prose(SETTLING, "dim"))
+        _show_indented(console, _prose(HELD_ADVICE, "dim"))
     warned: dict[str, list[str]] = defaultdict(list)
     for entry in stored.submissions:
         for warning in entry.warnings:
@@ -97,7 +96,7 @@ def show_class(console: Console, graded: Sequence[Entry], stored: Gradebook) -> 
 
 
 def _class_table(listed: Sequence[Entry], width: int) -> Padding:
-    """A line a submission: what does not fit is on the pages."""
+    """One line for each submission. Text that does not fit is cut, since the pages have all of it."""
     rows = [("", "Student", "Assignment", "Score", "Points lost in")]
     for entry in listed:
         mark = "!" if entry.score is None else "✓" if entry.score == entry.max_score else "✗"
@@ -115,9 +114,8 @@ def _cut(text: str, width: int) -> str:
 
 def _show_exercise(console: Console, exercise: ExerciseResult, evidence: Evidence, width: int) -> None:
     passed = exercise.status == "passed"
-    checks = "  ".join(
-        f"{c.name} {'✓' if c.status == 'passed' else '✗'}" for c in exercise.checks if c.status != "skipped"
-    )
+    reached = [check for check in exercise.checks if check.status != "skipped"]
+    checks = "  ".join(f"{check.name} {'✓' if check.status == 'passed' else '✗'}" for check in reached)
     lent = f"graded with a right {' and '.join(exercise.lent)} in place of yours" if exercise.lent else ""
     detail = {"passed": lent, "failed": checks}.get(exercise.status, status_words(exercise.status))
     score = f"{points(exercise.score)}/{points(exercise.max_score)}"
@@ -149,9 +147,8 @@ def _show_indented(console: Console, line: Text) -> None:
 def _values(whose: str, grid: Grid) -> Text:
     entries = [entry for row in grid.rows for entry in row]
     shown = " ".join(entries[:5]) + " …" * (len(entries) > 5 or grid.cropped)
-    return Text(
-        f"{one_line(grid.name)} {whose + ':':<9} {one_line(grid.description)}  {one_line(shown)}".rstrip(), "dim"
-    )
+    line = f"{one_line(grid.name)} {whose + ':':<9} {one_line(grid.description)}  {one_line(shown)}"
+    return Text(line.rstrip(), "dim")
 
 
 def _table(headings: Sequence[str], *rows: Sequence[str]) -> Padding:

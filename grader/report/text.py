@@ -8,7 +8,7 @@ from grader.model.text import points
 
 # Control characters move a terminal's cursor, and the bidirectional ones reorder the text around them.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-SETTLING = (
+HELD_ADVICE = (
     "A held mark is not exported. Remove its cause and run again or, in the student's table in marks.toml, "
     "write `accept = true` to take the automatic mark, or give a `score` and a `reason`."
 )
@@ -41,7 +41,7 @@ def summary(entry: Entry) -> str:
 
 
 def finding_lead(finding: Finding) -> str:
-    """What comes before its message, wherever it is shown."""
+    """The words that come before a finding's message, in every kind of report."""
     return "Advice, at no cost in points. " * finding.advice + (f"{finding.place}: " if finding.place else "")
 
 
