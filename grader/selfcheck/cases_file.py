@@ -1,4 +1,4 @@
-"""A rubric's public half as an HDF5 file, and back. It holds values only: no code of the reference."""
+"""Saves and loads a rubric's public half, as an HDF5 file. It holds values only: no code of the reference."""
 
 import io
 from collections.abc import Callable, Mapping
@@ -55,7 +55,7 @@ class _Rubric(Struct):
 
 
 def save_cases(rubric: Rubric) -> bytes:
-    """With every answer that its reference has recorded, so it must have been asked about public cases only."""
+    """This saves every recorded answer of the reference, so the reference must have run on public cases only."""
     provided, functions = rubric.provided, rubric.of_kind(FunctionExercise)
     outline = _Rubric(
         rubric.name,
@@ -116,7 +116,7 @@ def _stored(case: Case) -> dict[str, Any]:
 
 
 def _case(stored: dict[str, Any], **fields: Any) -> Case:
-    """What is stored with the case comes before `fields`."""
+    """A stored value overrides the one in `fields`."""
     others = tuple(_case(other, **fields) for other in stored.get("other_layouts", []))
     return replace(Case(**fields | stored), other_layouts=others)
 

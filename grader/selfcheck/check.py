@@ -1,4 +1,4 @@
-"""The grader's own judge on a kit's public cases. It holds back any verdict that would take the reference."""
+"""Grades a student's work on a kit's public cases. It gives no verdict that would need the reference."""
 
 from collections.abc import Collection
 
@@ -24,7 +24,7 @@ class SelfCheck(Struct, frozen=True):
 
 
 def self_check(rubric: Rubric, contents: Contents, sandbox: Sandbox, only: Collection[str] = ()) -> SelfCheck:
-    """With `only`, just those exercises are shown, and just their helpers are run besides."""
+    """With `only`, just those exercises are shown, and only they and their helpers are run."""
     shown = only or rubric.exercises
     needed = {*shown, *(helper for name in only for helper in rubric.helpers_of(rubric.exercises[name]))}
     rubric = replace(rubric, exercises={name: e for name, e in rubric.exercises.items() if name in needed})

@@ -1,7 +1,11 @@
 """`check(propagate)` in a notebook cell."""
 
+import inspect
 import io
+import linecache
 import sys
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,18 +13,22 @@ import jinja2
 from msgspec import Struct
 from rich.console import Console
 
+from grader.extract.cells import Cell
+from grader.extract.files import Contents
 from grader.judge.kinds.function.exercise import PropertyCheck
+from grader.model.text import printable
 from grader.report import pages
 from grader.sandbox.backends.prestarted import PrestartedSandbox
 from grader.selfcheck import CASES_FILE
 from grader.selfcheck.cases_file import load_cases
 from grader.selfcheck.check import SelfCheck, self_check
-from grader.selfcheck.kernel import contents_of
 from grader.selfcheck.terminal import show
+
+NOTEBOOK = "this notebook"
 
 
 class Shown(Struct, frozen=True):
-    """What a notebook displays: a card for each exercise, or plain text where there is no HTML."""
+    """A notebook displays this as a card for each exercise, or as plain text where there is no HTML."""
 
     checked: SelfCheck
 
@@ -33,10 +41,8 @@ class Shown(Struct, frozen=True):
 
     def __repr__(self) -> str:
         text = io.StringIO()
-        show(
-            Console(file=text, force_jupyter=False, color_system=None, markup=False, highlight=False, emoji=False),
-            self.checked,
-        )
+        console = Console(file=text, force_jupyter=False, color_system=None, markup=False, highlight=False, emoji=False)
+        show(console, self.checked)
         return text.getvalue().rstrip()
 
 
@@ -50,10 +56,29 @@ class NotebookChecker:
     def __call__(self, *functions: Any) -> Shown:
         namespace, rubric = sys._getframe(1).f_globals, self.rubric
         names = [self._name(function, namespace) for function in functions] or list(rubric.exercises)
-        return Shown(self_check(rubric, contents_of(namespace), self.sandbox, names))
+        return Shown(self_check(rubric, _contents_of(namespace), self.sandbox, names))
 
     def _name(self, function: Any, namespace: dict[str, Any]) -> str:
         for name in self.rubric.exercises:
             if (isinstance(function, str) and function == name) or namespace.get(name, self) is function:
                 return name
         raise ValueError(f"check() takes one of this assignment's functions: {', '.join(self.rubric.exercises)}")
+
+
+def _contents_of(namespace: Mapping[str, Any]) -> Contents:
+    """The running notebook as files. Past cells give imports and constants. Current functions come last, and win."""
+    shell = namespace["get_ipython"]() if "get_ipython" in namespace else None
+    history = list(shell.history_manager.input_hist_raw) if shell else []
+    files, functions = dict[str, str](), []
+    for name, value in namespace.items():
+        if inspect.isfunction(value) and (value.__module__, value.__name__) == (namespace["__name__"], name):
+            with suppress(OSError):  # One defined under %%time has no source, but its cell is in the history.
+                lines, first = inspect.getsourcelines(value)
+                if not lines[0][0].isspace():
+                    functions.append("\n" * (first - 1) + "".join(lines))  # It keeps its line numbers.
+            if Path(file := value.__code__.co_filename).is_file():  # From a script, or from %run.
+                files[file] = "".join(linecache.getlines(file))
+    # A kernel does not know where a cell stands in its notebook, so the cells have no numbers.
+    cells = [Cell(NOTEBOOK, None, printable(text)) for text in [*files.values(), *history, *functions]]
+    own_modules = {path.name: path.read_bytes() for path in Path.cwd().glob("*.py") if path.stem in sys.modules}
+    return {**own_modules, NOTEBOOK: cells}

@@ -21,7 +21,7 @@ OWN_START = (
     'parameters = {"W1": np.random.randn(n_h, n_x) / 100, "W2": np.random.randn(n_y, n_h) / 100,'
     ' "b1": np.zeros((n_h, 1)), "b2": np.zeros((n_y, 1))}',
 )
-# Every one of nn_model's, which needs frozen answers, but for the one that is slow by design.
+# Every one of nn_model's, which needs recorded answers, except the one that is slow by design.
 SAMPLE = [n for i, (n, m) in enumerate(MISTAKES.items()) if i % 6 == 0 or m.exercise == "nn_model"]
 SAMPLE = [name for name in SAMPLE if name != "ten thousand steps"]
 
@@ -44,14 +44,14 @@ def sandbox():
 
 
 @pytest.fixture(scope="module")
-def frozen(rubrics, tmp_path_factory):
+def kit_rubrics(rubrics, tmp_path_factory):
     folder = tmp_path_factory.mktemp("kits")
     checks = {name: {e.name: e.check for e in rubric.exercises.values()} for name, rubric in rubrics.items()}
     return {name: load_cases(unpacked_kit(name, folder) / "cases.h5", checks[name]) for name in NAMES}
 
 
 @pytest.fixture(scope="module")
-def compare(rubrics, frozen, sandbox):
+def compare(rubrics, kit_rubrics, sandbox):
     """The self-check of a source, once it has been seen to agree with the grader on the public cases."""
 
     def public(rubric):
@@ -63,7 +63,7 @@ def compare(rubrics, frozen, sandbox):
     def compare(source):
         contents = {"work.py": source.encode()}
         (graded,) = graded_by(grader, contents)
-        checked = self_check(frozen[graded.assignment], contents, sandbox)
+        checked = self_check(kit_rubrics[graded.assignment], contents, sandbox)
         for own in checked.marks.exercises:
             theirs = exercise(graded, own.name)
             if (own.status, theirs.status) == ("raised", "failed") and rubrics[graded.assignment].exercises[
@@ -88,11 +88,11 @@ def test_it_agrees_with_the_grader_on_a_mistake(compare, name):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_it_names_each_declared_mistake(rubrics, frozen, sandbox, name):
+def test_it_names_each_declared_mistake(rubrics, kit_rubrics, sandbox, name):
     for declared in rubrics[name].exercises.values():
         for mistake in declared.mistakes[:1]:
             needed = [*rubrics[name].helpers_of(declared), declared.name]
-            rubric = replace(frozen[name], exercises={n: frozen[name].exercises[n] for n in needed})
+            rubric = replace(kit_rubrics[name], exercises={n: kit_rubrics[name].exercises[n] for n in needed})
             checked = self_check(rubric, {"work.py": mistake.source.encode()}, sandbox)
             assert mistake.hint in exercise(checked.marks, declared.name).findings[0].message
 
@@ -100,7 +100,7 @@ def test_it_names_each_declared_mistake(rubrics, frozen, sandbox, name):
 @pytest.mark.parametrize(
     "edits", [(), ("learning_rate=1.2", "learning_rate=0.5"), ("n_h, n_y)\n    for", "np.int64(n_h), n_y)\n    for")]
 )
-def test_right_networks_pass_from_the_frozen_start(compare, edits):
+def test_right_networks_pass_from_the_recorded_start(compare, edits):
     checked = compare(solution(3, *edits))
     assert (checked.marks.score, checked.held_back) == (100, {})
 
@@ -111,13 +111,13 @@ def test_callers_wait_on_the_first_wrong_helper(compare):
     assert lost(checked.marks) == {"sigmoid"}
 
 
-def test_a_function_that_is_only_fed_a_wrong_helpers_result_does_not_wait(compare):
+def test_a_function_that_is_only_given_a_wrong_helpers_result_does_not_wait(compare):
     checked = compare(solution(3, "np.tanh(Z1)", "sigmoid(Z1)", "1 - np.power", "1 + np.power"))
     assert lost(checked.marks) == {"forward_propagation", "backward_propagation"}
     assert checked.held_back["nn_model"] == "waiting on `forward_propagation` and `backward_propagation`"
 
 
-def test_a_start_that_was_not_frozen_gets_no_verdict(compare):
+def test_a_start_that_was_not_recorded_gets_no_verdict(compare):
     checked = compare(solution(3, *OWN_START))
     assert (list(checked.held_back), lost(checked.marks), checked.found_no_fault) == (["nn_model"], set(), True)
 
