@@ -31,17 +31,17 @@ class Assignments(Struct, frozen=True):
         message = f"{cause} Fix that, or name another with --assignment."
         return Graded(Marks(assignment=name, status="held", message=message))
 
-    def with_holds(self, results: list[Graded], contents: Mapping[str, bytes]) -> list[Graded]:
+    def with_holds(self, graded: list[Graded], contents: Mapping[str, bytes]) -> list[Graded]:
         """Work for a broken assignment may share a function with another, and must not be marked as that one."""
         defined = _functions(contents.values()) if self.broken else frozenset()
         for name, broken in self.broken.items():
             theirs = defined & broken.functions
-            answered = [defined & self._exercises(marks) for marks, _ in results]
+            answered = [defined & self._exercises(marks) for marks, _ in graded]
             own = theirs.difference(*answered)
             if own and (len(own) > 1 or len(theirs) >= max(map(len, answered), default=0)):
-                others = [result for result, names in zip(results, answered, strict=True) if len(names - theirs) > 1]
-                results = [*others, self.held(name)]
-        return results
+                others = [one for one, names in zip(graded, answered, strict=True) if len(names - theirs) > 1]
+                graded = [*others, self.held(name)]
+        return graded
 
     def _exercises(self, marks: Marks) -> frozenset[str]:
         rubric = self.rubrics.get(marks.assignment or "")
@@ -49,7 +49,7 @@ class Assignments(Struct, frozen=True):
 
 
 def load_assignments(root: Path, only: str | None, *, draw_cases: bool = False) -> Assignments:
-    """Refuses if none of them loads."""
+    """Raises `UserError` if none of them loads."""
     course, loaded = Course(root), Assignments({}, {})
     for name in [only] if only else course.names:
         try:
@@ -57,9 +57,9 @@ def load_assignments(root: Path, only: str | None, *, draw_cases: bool = False) 
             if draw_cases:
                 rubric.prepare()
             loaded.rubrics[name] = rubric
-        except UserError as refusal:
+        except UserError as error:
             files = [course.reference_file(name), root / "assignments" / name / ASSIGNMENT_FILE]
-            loaded.broken[name] = Broken(str(refusal), _functions(f.read_bytes() for f in files if f.is_file()))
+            loaded.broken[name] = Broken(str(error), _functions(f.read_bytes() for f in files if f.is_file()))
     if not loaded.rubrics:
         raise UserError(next((broken.cause for broken in loaded.broken.values()), f"{root} has no assignments."))
     return loaded
@@ -67,7 +67,7 @@ def load_assignments(root: Path, only: str | None, *, draw_cases: bool = False) 
 
 @cache
 def batch_assignments(root: Path, only: str | None) -> Assignments:
-    """With all cases drawn, so that the reference runs once a batch and a fault in the course shows at once."""
+    """Draws all cases now, so that the reference runs once for a batch and a fault in the course shows at once."""
     return load_assignments(root, only, draw_cases=True)
 
 

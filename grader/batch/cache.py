@@ -1,4 +1,4 @@
-"""Results kept under a hash of everything that could change them, in the user's own cache folder."""
+"""Keeps marks and feedback under a hash of everything that could change them, in the user's own cache folder."""
 
 import hashlib
 import os
@@ -49,11 +49,11 @@ class Cache(Struct, frozen=True):
             return msgspec.msgpack.decode((self.folder / key).read_bytes(), type=list[Graded])
         return None
 
-    def put(self, key: str, results: list[Graded]) -> None:
+    def put(self, key: str, graded: list[Graded]) -> None:
         """A time-out, a fault or the cause of a held mark may not happen again, so none is kept."""
-        if not any(marks.ran_out_of_time or marks.status in ("error", "held") for marks, _ in results):
+        if not any(marks.ran_out_of_time or marks.status in ("error", "held") for marks, _ in graded):
             with suppress(OSError):
-                write_atomically(self.folder / key, msgspec.msgpack.encode(results))
+                write_atomically(self.folder / key, msgspec.msgpack.encode(graded))
 
 
 def digest(files: Iterable[tuple[str, bytes]]) -> str:
@@ -70,7 +70,7 @@ def content_digest(contents: Mapping[str, bytes]) -> str:
 
 
 def assignment_digest(course: Path, name: str) -> str:
-    """Of the files that decide this assignment's marks."""
+    """A digest of the files that decide this assignment's marks."""
     own = [f for f in course_files(course) if str(f) == SECRET_FILE or {name, f"{name}.py"} & {*f.parts[1:2]}]
     return digest((file.as_posix(), (course / file).read_bytes()) for file in own)[:16]
 
@@ -82,17 +82,14 @@ def installed_digest() -> str:
 
 
 def grader_digest() -> str:
-    return digest((path.relative_to(PACKAGE).as_posix(), path.read_bytes()) for path in _sources())
+    files = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py"))
+    return digest((file.as_posix(), (PACKAGE / file).read_bytes()) for file in files if "starter" not in file.parts)
 
 
 def _course_inputs(course: Path, rubrics: Iterable[Rubric]) -> Iterator[tuple[str, bytes]]:
-    """Its files, those that its code has read, and the cases themselves, which show data that was read by C code."""
+    """The course's files, the files that its code has read, and the cases, which reveal data that C code has read."""
     files = {course / file for file in course_files(course)}
     for rubric in rubrics:
         yield rubric.name, wire.encode(rubric.prepare())
         files |= rubric.files_read
     yield from ((str(file), file.read_bytes()) for file in sorted(files) if file.is_file())
-
-
-def _sources() -> list[Path]:
-    return sorted(path for path in PACKAGE.rglob("*.py") if "starter" not in path.relative_to(PACKAGE).parts)

@@ -6,7 +6,7 @@ import tempfile
 import threading
 import time
 import uuid
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
@@ -22,20 +22,21 @@ from msgspec.structs import replace
 from grader import DISTRIBUTION
 from grader.batch.assignments import batch_assignments
 from grader.batch.cache import grader_digest, installed_digest
-from grader.batch.processor import Options, SubmissionProcessor, local_grading
+from grader.batch.processor import Grade, Options, SubmissionProcessor, local_grading
 from grader.course.load import Course
 from grader.intake.records import Submission
 from grader.model.entries import Entry
 from grader.model.errors import UserError
 from grader.model.feedback import Graded
+from grader.model.files import write_atomically
 from grader.sandbox.backends.launch import open_sandbox
 
 CONNECT_SECONDS = 10
-PATIENCE_SECONDS = 60  # How long a cluster may be without any worker before the rest of the batch is given up.
+NO_WORKER_SECONDS = 60  # How long a cluster may be without any worker before the rest of the batch is given up.
 
 
 class WorkerEnvironment(Struct, frozen=True):
-    """What must be the same on every worker, for a mark not to depend on which one gave it."""
+    """This must be the same on every worker, so that a mark does not depend on which worker gave it."""
 
     versions: dict[str, str]
     packages: str
@@ -50,12 +51,10 @@ class Cluster:
     def run(
         self, processor: SubmissionProcessor, submissions: Sequence[Submission]
     ) -> Generator[tuple[int, list[Entry]]]:
-        """Each submission's index and results, as they finish. Only a few a worker are in memory at a time."""
+        """Each submission's index and entries, as they finish. Only a few for each worker are in memory at a time."""
         pool = ThreadPoolExecutor(3 * len(self.client.nthreads()) + 1)
         try:
-            futures = {
-                pool.submit(processor.process, item, self.grade): index for index, item in enumerate(submissions)
-            }
+            futures = {pool.submit(processor.process, item, self.grade): n for n, item in enumerate(submissions)}
             for future in as_completed(futures):
                 yield futures.pop(future), future.result()
         finally:
@@ -75,7 +74,7 @@ class Cluster:
                 pass
             if self.client.nthreads():
                 self.last_seen = time.monotonic()
-            elif time.monotonic() - self.last_seen > PATIENCE_SECONDS:
+            elif time.monotonic() - self.last_seen > NO_WORKER_SECONDS:
                 raise ConnectionError("the cluster has no workers left")
 
 
@@ -107,7 +106,7 @@ class Grading(WorkerPlugin):
 
     def setup(self, worker: object) -> None:
         self.lock, self.stack = threading.Lock(), ExitStack()
-        self.grade: Callable[[Mapping[str, bytes]], list[Graded]] | None = None
+        self.grade: Grade | None = None
 
     def teardown(self, worker: object) -> None:
         with self.lock:
@@ -120,8 +119,7 @@ class Grading(WorkerPlugin):
                     raise RuntimeError("a worker that joined later is set up differently from the others")
                 root = Path(self.stack.enter_context(tempfile.TemporaryDirectory(prefix="grader-course-")))
                 for name, content in self.files.items():
-                    (root / name).parent.mkdir(parents=True, exist_ok=True)
-                    (root / name).write_bytes(content)
+                    write_atomically(root / name, content)
                 new_sandbox = partial(open_sandbox, self.options.trust, [root])
                 self.grade = self.stack.enter_context(local_grading(replace(self.options, course=root), new_sandbox))
             return self.grade(contents)
@@ -134,7 +132,7 @@ def _common_environment(client: Any, address: str, trust: bool) -> WorkerEnviron
         raise UserError(f"The cluster at {address} has no workers.") from None
     try:
         environments: dict[str, WorkerEnvironment] = client.run(_environment_here, trust)
-    except Exception as error:  # Whatever a worker without this very code makes of the request.
+    except Exception as error:  # A worker with other code can fail in any way.
         raise UserError(f"The cluster at {address} does not run this version of the grader: {error!r}") from None
     first = next(iter(environments.values()))
     for worker, environment in environments.items():

@@ -1,4 +1,4 @@
-"""Marks for a submission whose grading stopped. The machine's faults hold it, and the grader's own are errors."""
+"""Marks for a submission whose grading stopped. A machine fault holds the mark, and a grader fault is an error."""
 
 import signal
 import traceback
@@ -23,14 +23,14 @@ def after_exception(error: Exception) -> Marks:
 
 def after_death(exit_code: int) -> Marks:
     """A worker ends itself only by running past its own limit on CPU time."""
-    if ran_away(exit_code):
+    if ran_out_of_cpu(exit_code):
         return _error("The process that was grading it ran out of CPU time.")
     how = f"signal {-exit_code}" if exit_code < 0 else f"exit status {exit_code}"
     cause = f"The process that was grading it was stopped twice ({how}), as happens when memory runs out."
     return Marks(status="held", message=f"{cause} Run again, with fewer --jobs.")
 
 
-def ran_away(exit_code: int) -> bool:
+def ran_out_of_cpu(exit_code: int) -> bool:
     return -exit_code == getattr(signal, "SIGXCPU", None)
 
 

@@ -1,4 +1,4 @@
-"""What a worker does with one submission: read it, grade it unless the cache has it, and draft its pages."""
+"""Processes one submission in a worker: reads it, grades it unless the cache has it, and drafts its pages."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -25,7 +25,7 @@ Grade = Callable[[Mapping[str, bytes]], list[Graded]]
 
 
 class Options(Struct, frozen=True):
-    """Everything besides the files themselves that decides a result."""
+    """Everything besides the files themselves that decides a mark."""
 
     course: Path
     assignment: str | None = None
@@ -37,16 +37,17 @@ class Options(Struct, frozen=True):
 def local_grading(options: Options, new_sandbox: Callable[[], Sandbox]) -> Iterator[Grade]:
     """The sandbox starts with the first submission that needs it, and again after any fault."""
     with ExitStack() as stack:
-        graders: list[Grader] = []
+        grader: Grader | None = None
 
         def grade(contents: Mapping[str, bytes]) -> list[Graded]:
-            if not graders:
+            nonlocal grader
+            if grader is None:
                 rubrics = batch_assignments(options.course, options.assignment).rubrics
-                graders.append(stack.enter_context(Grader(rubrics, new_sandbox(), full=options.full)))
+                grader = stack.enter_context(Grader(rubrics, new_sandbox(), full=options.full))
             try:
-                return graders[0].grade(contents)
+                return grader.grade(contents)
             except Exception:
-                graders.clear()
+                grader = None
                 stack.close()
                 raise
 
@@ -73,30 +74,30 @@ class SubmissionProcessor(Struct, frozen=True):
                 graded = [assignments.held(submission.group)]
             else:
                 graded = assignments.with_holds(self._cached(contents, grade), contents)
-            handed_in = content_digest(contents)
-            return [self._drafted(self._entry(submission, own.marks, handed_in), own, contents) for own in graded]
+            files_digest = content_digest(contents)
+            return [self._drafted(self._entry(submission, own.marks, files_digest), own, contents) for own in graded]
         except Unreadable as error:
             return [self._entry(submission, Marks(status="unreadable", message=str(error)))]
         except Exception as error:
             return self.stopped(submission, faults.after_exception(error))
 
     def stopped(self, submission: Submission, marks: Marks) -> list[Entry]:
-        """With the files' digest if they can be read, so that an earlier mark of the same files can stand."""
+        """Includes the files' digest if they can be read, so that an earlier mark of the same files can be kept."""
         with suppress(Unreadable, OSError, MemoryError):
             return [self._entry(submission, marks, content_digest(read_submission(submission)))]
         return [self._entry(submission, marks)]
 
     def _cached(self, contents: Mapping[str, bytes], grade: Grade) -> list[Graded]:
-        key = digest(contents.items()) if self.cache else ""
-        if self.cache and (graded := self.cache.get(key)):
-            return graded
-        graded = grade(contents)
-        if self.cache:
+        if not self.cache:
+            return grade(contents)
+        key = digest(contents.items())
+        if not (graded := self.cache.get(key)):
+            graded = grade(contents)
             self.cache.put(key, graded)
         return graded
 
     def _drafted(self, entry: Entry, graded: Graded, contents: Mapping[str, bytes]) -> Entry:
-        """With the names of its pages' drafts. A page that cannot be made changes no mark."""
+        """Drafts the entry's pages, and adds their names to it. A page that cannot be made changes no mark."""
         if not entry.exercises:
             return entry
         try:
@@ -110,13 +111,13 @@ class SubmissionProcessor(Struct, frozen=True):
                 entry = _with_incident(entry, "The view of its file could not be made", error)
         return entry
 
-    def _entry(self, submission: Submission, marks: Marks, handed_in: str = "") -> Entry:
+    def _entry(self, submission: Submission, marks: Marks, files_digest: str = "") -> Entry:
         return Entry.of(
             marks,
             assignment=marks.assignment or self.options.assignment,
             source=source_of(marks.source, submission),
             other_files=[source_of(name, submission) for name in marks.other_files],
-            digest=handed_in,
+            digest=files_digest,
             origin=self.reports.origin_of(submission.path),
             ids=list(submission.ids),
             **{field: getattr(submission, field) for field in _AS_HANDED_IN},

@@ -1,8 +1,9 @@
 """One run over a class: from paths to a published reports folder."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,10 +11,11 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import replace
 
+from grader.batch import faults
 from grader.batch.assignments import batch_assignments
 from grader.batch.cache import Cache, assignment_digest, grader_digest
+from grader.batch.pool import run_pool
 from grader.batch.processor import Options, SubmissionProcessor
-from grader.batch.workers import grade_class, on_this_machine
 from grader.course.load import Course
 from grader.gradebook.finalise import AssignmentVersion, finalise
 from grader.gradebook.merge import key, of_this_run, with_earlier_names
@@ -25,11 +27,12 @@ from grader.model.entries import Entry, Gradebook
 from grader.model.errors import UserError, no_sandbox
 from grader.report.folder import ReportsFolder, viewed
 from grader.sandbox.backends.launch import Sandbox
+from grader.sandbox.cores import cores
 
 if TYPE_CHECKING:
     from grader.batch.cluster import Cluster
 
-# Given the number of submissions, gives a function to call after each.
+# Takes the number of submissions, and gives a function to call after each.
 Progress = Callable[[int], AbstractContextManager[Callable[[], None]]]
 
 
@@ -76,15 +79,36 @@ def run_class(request: Request, options: Options, sandbox: Sandbox, progress: Pr
         stack.enter_context(reports.claimed())
         earlier = reports.read_gradebook()
         processor = SubmissionProcessor(options, reports, cache, request.with_notebook, viewed(earlier))
-        with progress(len(submissions)) as advance:
-            workers = cluster.run if cluster else on_this_machine(sandbox, request.jobs)
-            fresh = list(infer_assignment(grade_class(processor, submissions, workers, advance)))
+        graded: dict[int, list[Entry]] = {}
+        workers = cluster.run if cluster else partial(_grade_locally, sandbox, request.jobs or cores())
+        # Closed on Ctrl-C too, because the sandbox waits for its workers to end.
+        with progress(len(submissions)) as advance, closing(workers(processor, submissions)) as finishing:
+            for index, entries in finishing:
+                graded[index] = entries
+                advance()
+        fresh = list(infer_assignment([(submissions[n], entry) for n in sorted(graded) for entry in graded[n]]))
         book = finalise(fresh, earlier, roster, policy, versions, drop=request.drop, replace_same_names=request.replace)
         stored = reports.publish(replace(book, notes=book.notes + assignments.notes()), earlier)
-    graded = set(map(key, of_this_run(stored.submissions, with_earlier_names(earlier.submissions, fresh))))
-    entries = [entry for entry in stored.submissions if key(entry) in graded or (roster and entry.status == "missing")]
-    kept = sum(entry.status != "missing" and key(entry) not in graded for entry in stored.submissions)
+    keys = set(map(key, of_this_run(stored.submissions, with_earlier_names(earlier.submissions, fresh))))
+    entries = [entry for entry in stored.submissions if key(entry) in keys or (roster and entry.status == "missing")]
+    kept = sum(entry.status != "missing" and key(entry) not in keys for entry in stored.submissions)
     return Summary(stored, entries, kept, sum(e.status == "error" for e in fresh), roster.doubt() if roster else "")
+
+
+def _grade_locally(
+    sandbox: Sandbox, jobs: int, processor: SubmissionProcessor, submissions: Sequence[Submission]
+) -> Generator[tuple[int, list[Entry]]]:
+    """Each submission's index and entries, as they finish."""
+    exit_codes: dict[int, int] = {}
+
+    def try_again(index: int, exit_code: int) -> bool:
+        is_first = index not in exit_codes
+        exit_codes[index] = exit_code
+        return is_first and not faults.ran_out_of_cpu(exit_code)
+
+    with closing(run_pool(partial(processor.worker, sandbox), submissions, jobs, try_again)) as finishing:
+        for index, entries in finishing:
+            yield index, entries or processor.stopped(submissions[index], faults.after_death(exit_codes[index]))
 
 
 def infer_assignment(graded: Sequence[tuple[Submission, Entry]]) -> Iterator[Entry]:
@@ -104,17 +128,16 @@ def infer_assignment(graded: Sequence[tuple[Submission, Entry]]) -> Iterator[Ent
         common = [name for name, count in answers[submission.batch].items() if name and count >= enough]
         if submission.lms and not submission.group and len(common) > 1:
             most = max(answers[submission.batch].values())
-            if len(common := [name for name in common if answers[submission.batch][name] == most]) > 1:
-                raise UserError(
-                    f"This download could be for {' or '.join(sorted(common))}. Name one with --assignment."
-                )
+            common = sorted(name for name in common if answers[submission.batch][name] == most)
+            if len(common) > 1:
+                raise UserError(f"This download could be for {' or '.join(common)}. Name one with --assignment.")
         meant = submission.group or (common[0] if len(common) == 1 else "")
         yield replace(entry, assignment=entry.assignment or meant or None, handed_in_for=meant)
 
 
-def _connect(address: str, chosen: Options) -> AbstractContextManager["Cluster"]:
+def _connect(address: str, options: Options) -> AbstractContextManager["Cluster"]:
     if find_spec("distributed") is None:
         raise UserError("--cluster needs Dask. Install the grader again with its `cluster` extra.")
     from grader.batch.cluster import connect
 
-    return connect(address, chosen)
+    return connect(address, options)
