@@ -1,4 +1,4 @@
-"""Packs what is sent elsewhere: filled-in templates, zips that are the same for the same files, and the grader."""
+"""Packs files for other machines: filled-in templates, reproducible zips, and the grader itself."""
 
 import io
 import zipfile
@@ -17,10 +17,9 @@ _TAGS = b"Wheel-Version: 1.0\nGenerator: grader\nRoot-Is-Purelib: true\nTag: py3
 
 
 def filled_in(template: str, **values: Any) -> bytes:
+    loaders = [jinja2.PackageLoader("grader.authoring.publish"), jinja2.PackageLoader("grader.report")]
     environment = jinja2.Environment(
-        loader=jinja2.ChoiceLoader(
-            [jinja2.PackageLoader("grader.authoring.publish"), jinja2.PackageLoader("grader.report")]
-        ),
+        loader=jinja2.ChoiceLoader(loaders),
         autoescape=jinja2.select_autoescape(["html.j2"]),
         keep_trailing_newline=True,
         undefined=jinja2.StrictUndefined,

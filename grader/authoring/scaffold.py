@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
@@ -16,7 +17,7 @@ TEMPLATES = Path(__file__).with_name("templates")
 
 
 def start_course(root: Path) -> None:
-    """The workflow gets this very grader as a wheel: a package of the same name on an index would be a stranger's."""
+    """The workflow gets the running grader as a wheel, since a package of this name on an index is a stranger's."""
     shipped = (path for path in course_files(STARTER) if "stubs" not in path.parts)
     files = {path.as_posix(): (STARTER / path).read_bytes() for path in shipped}
     wheel_name, wheel = own_wheel()
@@ -39,15 +40,13 @@ def start_assignment(root: Path, name: str) -> list[Path]:
     if not re.fullmatch(r"[A-Za-z][\w-]{0,60}", name, re.ASCII):
         raise UserError(f"{name!r} cannot name an assignment. Start with a letter, then use letters, digits, _ and -.")
     if name in (*sys.stdlib_module_names, "numpy"):
-        raise UserError(
-            f"Students would get a file {name}.py, which would hide the module {name}. Choose another name."
-        )
+        raise UserError(f"The students' file {name}.py would hide the module {name}. Choose another name.")
     files = {
         f"reference/{name}.py": _filled("reference.py", NAME=name),
         f"assignments/{name}/{ASSIGNMENT_FILE}": _filled("assignment.py", NAME=name),
         f"assignments/{name}/lesson.md.j2": _filled("lesson.md.j2", NAME=name),
     }
-    _write_new(root, files, also_absent=[])
+    _write_new(root, files)
     return [root / file for file in files]
 
 
@@ -57,7 +56,7 @@ def _filled(template: str, **values: str) -> bytes:
     return re.sub(r"__([A-Z]+)__", lambda blank: values[blank[1]], text).encode()
 
 
-def _write_new(root: Path, files: dict[str, bytes], also_absent: list[str]) -> None:
+def _write_new(root: Path, files: dict[str, bytes], also_absent: Sequence[str] = ()) -> None:
     for path in (root / name for name in [*also_absent, *files]):
         if path.exists() or path.is_symlink():
             raise UserError(f"{path} already exists, so nothing was written.")

@@ -48,7 +48,7 @@ def checked_by(check, before=""):
     return ASSIGNMENT.replace("@tiny.exercise(points=10", f"{before}\n@tiny.exercise(points=10, check={check}")
 
 
-REFUSALS = {
+UNPUBLISHABLE = {
     "a reference that fails": (
         {"assignment.py": checked_by("never", "def never(probe):\n    yield 'a', 'No good.'")},
         "does not earn full marks. soften: .*No good",
@@ -97,9 +97,9 @@ def tiny_course(folder, changes=()):
     return write_files(folder, TINY | placed)
 
 
-@pytest.mark.parametrize("name", REFUSALS)
-def test_refusals(tmp_path, name):
-    changes, message = REFUSALS[name]
+@pytest.mark.parametrize("name", UNPUBLISHABLE)
+def test_a_faulty_assignment_is_not_published(tmp_path, name):
+    changes, message = UNPUBLISHABLE[name]
     with pytest.raises(UserError, match=message):
         make_kit(Course(tiny_course(tmp_path, changes)), "tiny")
 

@@ -1,1 +1,1 @@
-"""From an assignment to what is handed out: the students' kit, and Gradescope's autograder."""
+"""Makes the students' kit, and Gradescope's autograder, from an assignment."""

@@ -1,4 +1,4 @@
-"""Makes the students' kit, and proves it before anything is written."""
+"""Makes the students' kit, and tests it before anything is written."""
 
 import subprocess
 import sys
@@ -25,6 +25,7 @@ from grader.judge.rubric import Rubric
 from grader.model.errors import UserError
 from grader.model.files import write_atomically
 from grader.model.marks import Marks
+from grader.report.text import one_line
 from grader.sandbox.backends.launch import Unconfined
 from grader.selfcheck import CASES_FILE, CHECKER_FILE
 from grader.selfcheck.cases_file import save_cases
@@ -86,7 +87,7 @@ def _first_fault(marks: Marks) -> str:
 
 
 def _shared(course: Course, name: str) -> Iterator[Path]:
-    """Only what is meant for students: anything else in an assignment's folder may be private."""
+    """Only the files that are meant for students: anything else in an assignment's folder may be private."""
     yield from course.helper_files(name)
     for folder in (course.folder(name) / shared for shared in SHARED_FOLDERS):
         for path in sorted(folder.rglob("*")):
@@ -96,7 +97,7 @@ def _shared(course: Course, name: str) -> Iterator[Path]:
 
 
 def _public_half(rubric: Rubric, reference: Path) -> Rubric:
-    """With a reference that has been asked all that it will be asked in the kit, and nothing else."""
+    """The rubric without hidden cases. It has recorded every reference answer that the kit needs, and no other."""
     functions = rubric.of_kind(FunctionExercise)
     exercises = {name: replace(e, draw_cases=partial(_public_cases, e)) for name, e in functions.items()}
     public = replace(rubric, exercises=exercises, answers=ReferenceAnswers(rubric.answers.functions))
@@ -125,5 +126,5 @@ def _refuse_broken_self_check(files: dict[str, bytes], reference: Path) -> None:
         command = [sys.executable, "-X", "utf8", "selfcheck.py", str(reference.resolve())]
         ran = subprocess.run(command, cwd=kit, capture_output=True, encoding="utf-8", check=False)
     if ran.returncode:
-        why = ran.stderr.strip().splitlines()[-1:] or [line for line in ran.stdout.splitlines() if "✗" in line]
-        raise UserError(f"The kit's self-check does not pass the reference: {'; '.join(why)}")
+        why = ran.stderr.strip().rpartition("\n")[2] or one_line(ran.stdout)
+        raise UserError(f"The kit's self-check does not pass the reference: {why}")

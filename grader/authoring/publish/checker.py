@@ -40,7 +40,7 @@ def _imports(node: ast.AST) -> Iterator[str]:
 
 
 def _checks(assignment: Assignment, path: Path) -> str:
-    """The property checks and what they need. The rest of an assignment file gives answers away."""
+    """The property checks' source, with the code that they need. The rest of an assignment file gives answers away."""
     script = script_of(path.read_text(encoding="utf-8-sig"))
     checks = {name: getattr(e.check, "__qualname__", "") for name, e in assignment.exercises.items() if e.check}
     for name, check in checks.items():

@@ -6,7 +6,7 @@ from grader.course.packages import listed_packages
 
 
 def make_autograder(course: Course, name: str) -> bytes:
-    """It holds this very grader and the whole course, the secret too, so that its marks are `grader run`'s."""
+    """The zip holds the running grader, the course and its secret, so that it gives the same marks as `grader run`."""
     wheel_name, wheel = own_wheel()
     files = {f"course/{path}": content for path, content in course.portable([name]).items()} | {wheel_name: wheel}
     needed = [f"./{wheel_name}", *listed_packages(course.package_lists(name)), ""]

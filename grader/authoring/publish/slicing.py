@@ -1,4 +1,4 @@
-"""Takes from one of the course's files only what some of its names need."""
+"""Picks from one of the course's files only the statements that certain names need."""
 
 from collections.abc import Collection
 

@@ -1,4 +1,4 @@
-"""Cuts the solutions out of a reference, and leaves what a student starts from."""
+"""Cuts the solutions out of a reference, and leaves the stubs that a student starts from."""
 
 import ast
 import re
@@ -19,7 +19,7 @@ STARTS, ENDS = "# YOUR CODE STARTS HERE", "# YOUR CODE ENDS HERE"
 class Stubs(Struct, frozen=True):
     setup: str  # Imports, and whatever else the stubs use that is not an exercise.
     functions: dict[str, str]
-    solutions: dict[str, list[str]]  # What was cut from each function.
+    solutions: dict[str, list[str]]  # The code that was cut from each function.
 
 
 def cut(reference: Path, exercises: Collection[str], given: str) -> Stubs:
@@ -48,9 +48,8 @@ def _gaps(reference: Path, lines: list[str]) -> Iterator[range]:
             case [(first, "BEGIN"), (last, "END")]:
                 yield range(first, last + 1)
             case [(first, _), *_]:
-                raise UserError(
-                    f"{reference}, line {first}: ### BEGIN SOLUTION and ### END SOLUTION must come in pairs."
-                )
+                place = f"{reference}, line {first}"
+                raise UserError(f"{place}: ### BEGIN SOLUTION and ### END SOLUTION must come in pairs.")
 
 
 def _stub(node: ast.FunctionDef, lines: list[str], gaps: list[range]) -> str:

@@ -1,4 +1,4 @@
-"""Writes what is published, without losing anyone's edits to what was published before."""
+"""Writes published files, without losing anyone's edits to the files that were published before."""
 
 import hashlib
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ from grader.model.files import write_atomically
 
 
 def write_published(out: Path, label: str, files: Mapping[str, bytes], force: bool) -> None:
-    """A record under `label` says what was written last time. A file that differs from it is someone's own."""
+    """A record under `label` lists the files written last time. A file that differs from it has been edited."""
     record = out / f".{label}.published.json"
     before = _recorded(record)
     now = {name: _digest(content) for name, content in files.items()}

@@ -21,7 +21,7 @@ _NOTES = {"indentation": "  # indented differently", "statement": "  # left out"
 class Mutant(Struct, frozen=True):
     exercise: str
     line: int  # In the reference file.
-    change: str  # What that line has become.
+    change: str  # That line after the edit.
     patches: dict[int, bytes]  # As `Run` takes them.
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import Struct
 
 from grader.authoring.validate.mutants import mutants_of
-from grader.authoring.validate.worker import KnownMistake, Remark, Solution, Subject, validation_worker
+from grader.authoring.validate.worker import KnownMistake, Remark, Subject, validation_worker
 from grader.batch.pool import run_pool
 from grader.course.load import Course
 from grader.intake.contents import is_clutter
@@ -38,7 +38,7 @@ class Validation:
     full: bool = False
 
     def stages(self) -> Iterator[Stage]:
-        """A mistake in the assignment file itself ends them with a `Refusal`."""
+        """A mistake in the assignment file itself ends them with a `UserError`."""
         rubric = self.rubrics[0]
         functions = [e for r in self.rubrics for e in r.of_kind(FunctionExercise).values()]
         cases = [case for e in functions for case in (*e.cases.public, *e.cases.hidden)]
@@ -48,11 +48,11 @@ class Validation:
         yield Stage(f"Cases: drawn under {len(self.rubrics)} secrets{gradients}")
 
         others = sorted(path for path in self.course.folder(self.name).glob("solutions/*") if not is_clutter(path.name))
-        solutions = [Solution(path) for path in (self.course.reference_file(self.name), *others)]
+        solutions = [self.course.reference_file(self.name), *others]
         remarks = self._try_out(solutions)
         right = len(solutions) - len({remark.file for remark in remarks})
         yield Stage(f"Solutions, with the reference: {right} of {len(solutions)} earn full marks", remarks)
-        if any(remark.file == solutions[0].path for remark in remarks):
+        if any(remark.file == solutions[0] for remark in remarks):
             return  # Every edit of a reference that fails would fail too, and prove nothing.
 
         counts = {name: len(e.mistakes) for name, e in rubric.of_kind(FunctionExercise).items()}
@@ -64,8 +64,8 @@ class Validation:
         mutants = list(mutants_of(rubric))
         remarks = self._try_out(mutants)
         kinds = Counter(remark.kind for remark in remarks)
-        fates = f"{len(mutants) - len(remarks):,} killed, {kinds['equivalent']} equivalent, {kinds['survivor']} survive"
-        yield Stage(f"Mutants: {fates}", remarks)
+        killed, equivalent, survivors = len(mutants) - len(remarks), kinds["equivalent"], kinds["survivor"]
+        yield Stage(f"Mutants: {killed:,} killed, {equivalent} equivalent, {survivors} survive", remarks)
 
     @cached_property
     def rubrics(self) -> list[Rubric]:
@@ -91,7 +91,7 @@ class Validation:
         return [remark for index in sorted(found) for remark in found[index]]
 
     def _draw_pictures(self) -> None:
-        """While grading, a picture that fails is put down to the student's results, and left out."""
+        """While grading, a picture that fails is blamed on the student's results and left out, so try it here."""
         rubric = self.rubrics[0]
         for picture in filter(None, (exercise.picture for exercise in rubric.of_kind(FunctionExercise).values())):
             with self.course.locating_errors(self.name, picture):

@@ -1,8 +1,7 @@
-"""What one worker of `grader validate` does: try a solution, a declared mistake or a mutant."""
+"""One worker of `grader validate`. It tries a solution, a declared mistake or a mutant."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -27,10 +26,6 @@ from grader.sandbox.backends.launch import BestAvailable
 from grader.sandbox.session import Session
 
 
-class Solution(Struct, frozen=True):
-    path: Path
-
-
 class KnownMistake(Struct, frozen=True):
     exercise: str
     number: int
@@ -45,7 +40,7 @@ class Remark(Struct, frozen=True):
     message: str
 
 
-Subject = Solution | KnownMistake | Mutant
+Subject = Path | KnownMistake | Mutant  # A path is a solution's.
 
 
 class ValidationWorker:
@@ -64,13 +59,13 @@ class ValidationWorker:
         """A `UserError` is returned, since it has to reach another process."""
         try:
             match subject:
-                case Solution():
-                    return list(self._solution(subject.path))
+                case Path():
+                    return list(self._solution(subject))
                 case KnownMistake():
                     return list(self._mistake(subject))
             return list(self._mutant(subject))
-        except UserError as refusal:
-            return refusal
+        except UserError as error:
+            return error
 
     def _solution(self, path: Path) -> Iterator[Remark]:
         try:
@@ -86,7 +81,7 @@ class ValidationWorker:
             yield Remark("solution", path, None, str(error))
 
     def _mistake(self, subject: KnownMistake) -> Iterator[Remark]:
-        """Only public cases can name a mistake, so what holds under one secret holds under all."""
+        """Only public cases can name a mistake, so one secret is enough to try."""
         mistake = self.functions[subject.exercise].mistakes[subject.number]
         results = self._graded(self.rubrics[0], {"mistake.py": mistake.source.encode()})
         exercise = next(exercise for exercise in results if exercise.name == subject.exercise)
@@ -105,10 +100,10 @@ class ValidationWorker:
 
     def _mutant(self, mutant: Mutant) -> Iterator[Remark]:
         name, file = mutant.exercise, self.course.reference_file(self.name)
-        settled = {other: verdict for other, verdict in self._right.items() if other != name}
+        others = {other: FunctionVerdict(e, "passed") for other, e in self.functions.items() if other != name}
         for rubric in self.rubrics:
             work = Work(rubric, self.program, MutantSession(self.session, mutant), self.runner)
-            verdict = mark_hidden(work, mark_public(work, settled), skip=settled)[name]
+            verdict = mark_hidden(work, mark_public(work, others), skip=others)[name]
             if verdict.status == "passed":
                 if behaves_alike(CaseRunner(work), self.functions[name], self._wide_cases(name)):
                     yield Remark("equivalent", file, mutant.line, f"{name} does the same with: {mutant.change}")
@@ -118,10 +113,6 @@ class ValidationWorker:
                 return
             if not verdict.fails_only_hidden:
                 return  # The public cases are the same under every secret.
-
-    @cached_property
-    def _right(self) -> dict[str, FunctionVerdict]:
-        return {name: FunctionVerdict(exercise, "passed") for name, exercise in self.functions.items()}
 
     def _wide_cases(self, name: str) -> list[Case]:
         if name not in self.wide:
