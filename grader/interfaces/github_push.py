@@ -1,4 +1,4 @@
-"""What a course's workflow runs, at the top of its repository: grade the submissions that a push changed.
+"""Grades the submissions that a push changed. A course's workflow runs this at the top of its repository.
 
     python -m grader.interfaces.github_push [COMMIT]
 
@@ -15,7 +15,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from grader.course.load import Course
-from grader.intake.contents import is_clutter
+from grader.intake.contents import is_clutter, is_folder
 from grader.intake.records import Submission
 from grader.intake.submissions import find_submissions
 from grader.interfaces.pytest_plugin import run_tests
@@ -35,7 +35,7 @@ def grade_push(before: str) -> None:
     with tempfile.TemporaryDirectory(prefix="grader-") as staged:
         for path in {path for submission in submissions for path in _paths(submission)}:
             _copy(path, staged / path.relative_to(CLASS.resolve()))
-        ran = _grader("run", staged, "--course=.", f"--out={REPORTS}", "--no-cache", "--replace")
+        ran = _run_grader(staged)
     entries = ReportsFolder(REPORTS).read_gradebook().submissions
     with actions.reporting(entries, [CLASS]):
         print(ran.stdout)
@@ -65,14 +65,14 @@ def _paths(submission: Submission) -> list[Path]:
 def _copy(source: Path, target: Path) -> None:
     """A link stays a link, which the grader refuses. Followed, it could hand in the reference."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    if source.is_dir() and not source.is_symlink():
+    if is_folder(source):
         shutil.copytree(source, target, symlinks=True, dirs_exist_ok=True)
     else:
         shutil.copy(source, target, follow_symlinks=False)
 
 
 def _write_test_reports(entry: Entry) -> None:
-    """The JUnit and JSON reports, named after the result's page."""
+    """The JUnit and JSON reports, named after the entry's page."""
     stem = REPORTS / "tests" / Path(entry.page).stem
     with redirect_stdout(io.StringIO()) as printed:
         status = run_tests([entry], [f"--junitxml={stem}.xml", "--json-report", f"--json-report-file={stem}.json"])
@@ -80,16 +80,16 @@ def _write_test_reports(entry: Entry) -> None:
         raise UserError(f"pytest failed on {entry.source!r}: {printed.getvalue()[-500:]!r}")
 
 
-def _grader(*arguments: str) -> subprocess.CompletedProcess[str]:
+def _run_grader(staged: str) -> subprocess.CompletedProcess[str]:
     """With no current folder on the import path, and no annotations: they would point at the staged copies."""
-    command, environment = [sys.executable, "-P", "-m", "grader", *arguments], os.environ | {"GITHUB_ACTIONS": ""}
-    return subprocess.run(
-        command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace", check=False
-    )
+    command = [sys.executable, "-P", "-m", "grader", "run", staged]
+    command += ["--course=.", f"--out={REPORTS}", "--no-cache", "--replace"]
+    environment = os.environ | {"GITHUB_ACTIONS": ""}
+    return subprocess.run(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace")
 
 
 if __name__ == "__main__":
     try:
         grade_push("".join(sys.argv[1:2]))
-    except UserError as refusal:
-        sys.exit(f"grader: {refusal}")
+    except UserError as error:
+        sys.exit(f"grader: {error}")

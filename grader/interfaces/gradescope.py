@@ -1,4 +1,4 @@
-"""What Gradescope's autograder runs for each submission: python -m grader.interfaces.gradescope ROOT ASSIGNMENT"""
+"""Grades one submission on Gradescope: python -m grader.interfaces.gradescope ROOT ASSIGNMENT"""
 
 import json
 import sys
@@ -28,18 +28,14 @@ def main(root: Path, name: str) -> None:
 
 def _results(marks: Marks) -> dict[str, Any]:
     """Gradescope needs a score even where nothing could be graded. All output is plain text, never HTML."""
-    graded = marks.status == "graded"
+    tests = [_test(exercise) for exercise in marks.exercises]
+    settings = {"output_format": "text", "stdout_visibility": "hidden"}
     if marks.status == "held":  # With no score anywhere, Gradescope has no mark to post.
-        tests = [{key: value for key, value in _test(e).items() if "score" not in key} for e in marks.exercises]
-        output = visible(f"This mark is held for your instructor. {marks.message}")
-        return {"output": output, "output_format": "text", "stdout_visibility": "hidden", "tests": tests}
-    return {
-        "score": marks.score or 0,
-        "output": visible(f"Graded {marks.source}." if graded else f"Not graded. {marks.message}"),
-        "output_format": "text",
-        "stdout_visibility": "hidden",
-        "tests": [_test(exercise) for exercise in marks.exercises],
-    }
+        tests = [{key: value for key, value in test.items() if key not in ("score", "max_score")} for test in tests]
+        output = f"This mark is held for your instructor. {marks.message}"
+        return {"output": visible(output), **settings, "tests": tests}
+    output = f"Graded {marks.source}." if marks.status == "graded" else f"Not graded. {marks.message}"
+    return {"score": marks.score or 0, "output": visible(output), **settings, "tests": tests}
 
 
 def _test(exercise: ExerciseResult) -> dict[str, Any]:

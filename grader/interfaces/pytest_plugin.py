@@ -1,4 +1,4 @@
-"""Presents the judge's results as pytest tests. The student's code has run in the sandbox, never in this process."""
+"""Presents a submission's checks as pytest tests. The student's code has run in the sandbox, never in this process."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -22,7 +22,7 @@ def run_tests(entries: Sequence[Entry], options: Sequence[str]) -> int:
         patch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
         patch.delenv("PYTEST_ADDOPTS", raising=False)
         patch.delenv("PYTEST_PLUGINS", raising=False)
-        return pytest.main([*_ISOLATED, "-p", "pytest_jsonreport.plugin", *options], plugins=[Checks(entries)])
+        return pytest.main([*_ISOLATED, "-p", "pytest_jsonreport.plugin", *options], plugins=[ChecksPlugin(entries)])
 
 
 class CheckItem(pytest.Item):
@@ -42,9 +42,7 @@ class CheckItem(pytest.Item):
         return self.nodeid.partition("::")[0], 0, self.nodeid
 
 
-class Checks:
-    """The plugin."""
-
+class ChecksPlugin:
     def __init__(self, entries: Sequence[Entry]) -> None:
         self.entries = entries
 
@@ -71,14 +69,13 @@ class Checks:
 def _tests(session: pytest.Session, entry: Entry) -> Iterator[CheckItem]:
     def test(name: str, status: Any, message: str, /, **facts: Any) -> CheckItem:
         nodeid = f"{entry.assignment or 'submission'}::{name}"
-        outcome = CheckItem.from_parent(session, name=name, nodeid=nodeid)
-        outcome.extra_keyword_matches.add(nodeid)
-        outcome.status, outcome.message = status, message
-        outcome.metadata = msgspec.json.decode(
-            msgspec.json.encode({"student": entry.student, "assignment": entry.assignment, **facts})
-        )
-        outcome.user_properties += [(key, points(facts[key])) for key in ("score", "max_score") if key in facts]
-        return outcome
+        item = CheckItem.from_parent(session, name=name, nodeid=nodeid)
+        item.extra_keyword_matches.add(nodeid)
+        item.status, item.message = status, message
+        metadata = {"student": entry.student, "assignment": entry.assignment, **facts}
+        item.metadata = msgspec.json.decode(msgspec.json.encode(metadata))
+        item.user_properties += [(key, points(facts[key])) for key in ("score", "max_score") if key in facts]
+        return item
 
     if entry.status != "graded":
         cause = f"{entry.status.capitalize()}. {one_line(entry.message or '')}"

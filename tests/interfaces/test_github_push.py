@@ -97,11 +97,13 @@ def test_a_submissions_name_and_files_control_nothing(course, tmp_path):
         "assignments/week2/assignment.py",
         "reference/notes.py",
     ]
-    files = {f"planter/{name}": trap for name in overrides} | {"planter/pytest.ini": "[pytest]\naddopts = --version\n"}
+    files = {f"intruder/{name}": trap for name in overrides} | {
+        "intruder/pytest.ini": "[pytest]\naddopts = --version\n"
+    }
     (course / "submissions/linker.py").symlink_to(course / "reference/week2.py")
-    commit(course, files | {"planter/work.py": WRONG, f"{odd}.py": RIGHT, "conftest.py": trap})
+    commit(course, files | {"intruder/work.py": WRONG, f"{odd}.py": RIGHT, "conftest.py": trap})
     reports, printed = run_step(course, "Grade", BEFORE=before)
-    assert scores(reports) == {"planter": 88, odd: 100, "linker": None, "conftest": None}
+    assert scores(reports) == {"intruder": 88, odd: 100, "linker": None, "conftest": None}
     assert len(list(reports.glob("tests/*.xml"))) == 4
     assert not [*tmp_path.rglob("ran")]
     obeyed = re.sub(r"(?s)::stop-commands::(\w+).*::\1::", "", printed)

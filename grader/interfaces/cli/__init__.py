@@ -1,1 +1,1 @@
-"""One module a command. Each imports the rest of the grader only when it runs, so that `--help` is instant."""
+"""The commands. Each imports the rest of the grader only when it runs, so that `--help` is instant."""

@@ -1,4 +1,4 @@
-"""The command line. A wrong call gets one line and exit status 2; a refusal or a fault gets one line and 1."""
+"""The command line. Each error prints one line. The exit status is 2 for a wrong call, and 1 for any other error."""
 
 import atexit
 import gc
@@ -8,14 +8,9 @@ import sys
 import click
 
 from grader import DISTRIBUTION
-from grader.interfaces.cli.check import check
+from grader.interfaces.cli.authoring import init, new, publish, validate
 from grader.interfaces.cli.export import export
-from grader.interfaces.cli.init import init
-from grader.interfaces.cli.new import new
-from grader.interfaces.cli.publish import publish
-from grader.interfaces.cli.run import run
-from grader.interfaces.cli.test import test
-from grader.interfaces.cli.validate import validate
+from grader.interfaces.cli.grading import check, run, test
 from grader.model.errors import UserError
 
 

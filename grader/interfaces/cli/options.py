@@ -42,7 +42,7 @@ def say(sentence: str) -> None:
 
 def enforce(least: float | None, entries: Sequence["Entry"]) -> None:
     if least is not None:
-        under = sum(r.score is None or round(100 * r.score / (r.max_score or 1), 6) < least for r in entries)
+        under = sum(e.score is None or round(100 * e.score / (e.max_score or 1), 6) < least for e in entries)
         if under:
             held = sum(entry.status == "held" for entry in entries)
             why = f" {held} of them {'is' if held == 1 else 'are'} held, with no mark yet." if held else ""

@@ -1,5 +1,6 @@
-"""`grader run`"""
+"""The commands that grade: `grader run`, `check` and `test`."""
 
+import sys
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -56,3 +57,51 @@ def run(
     if done.errors:
         raise UserError(f"The grader itself failed on {done.errors} of the submissions. They have no new mark.")
     options.enforce(fail_under, done.entries)
+
+
+@click.command()
+@click.argument("path", type=options.EXISTING)
+@options.assignment
+@options.course
+@options.full
+@options.trust
+@options.fail_under
+def check(
+    path: Path, assignment: str | None, course: Path | None, full: bool, trust: bool, fail_under: float | None
+) -> None:
+    """Grade one submission, in the terminal.
+
+    PATH is a file, a folder or a zip.
+    """
+    from grader.batch.grade_one import grade_path
+
+    graded = grade_path(path, assignment, options.course_in_use(course), full=full, trust=trust, note=options.say)
+
+    from grader.report import actions, terminal
+
+    console = terminal.new_console()
+    entries = [entry for entry, _ in graded]
+    with actions.reporting(entries):
+        for entry, feedback in graded:
+            terminal.show_result(console, entry, feedback)
+    options.enforce(fail_under, entries)
+
+
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.argument("path", type=options.EXISTING)
+@click.argument("pytest_options", nargs=-1, type=click.UNPROCESSED)
+@options.assignment
+@options.course
+@options.trust
+def test(path: Path, pytest_options: tuple[str, ...], assignment: str | None, course: Path | None, trust: bool) -> None:
+    """Grade one submission, and show each check as a pytest test.
+
+    PATH is a file, a folder or a zip. What follows it goes to pytest, such as -k, --junitxml and --json-report.
+    """
+    from grader.batch.grade_one import grade_path
+
+    graded = grade_path(path, assignment, options.course_in_use(course), trust=trust, note=options.say)
+
+    from grader.interfaces.pytest_plugin import run_tests
+
+    sys.exit(run_tests([entry for entry, _ in graded], pytest_options))
