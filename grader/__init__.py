@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from grader.course.assignment import Assignment as Assignment
     from grader.course.draw import Draw as Draw
     from grader.judge.kinds.function.probe import Probe as Probe
+    from grader.judge.kinds.scenario.exercise import Gradient as Gradient
     from grader.model.conventions import Conventions as Conventions
     from grader.model.figures import Picture as Picture
     from grader.model.figures import Series as Series
@@ -21,6 +22,7 @@ _HOMES = {
     "Assignment": "course.assignment",
     "Conventions": "model.conventions",
     "Draw": "course.draw",
+    "Gradient": "judge.kinds.scenario.exercise",
     "Limits": "model.limits",
     "Picture": "model.figures",
     "Series": "model.figures",

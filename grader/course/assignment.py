@@ -2,9 +2,9 @@
 
 import ast
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec import Struct
 
@@ -15,6 +15,7 @@ from grader.model.conventions import Conventions
 from grader.model.limits import Limits
 
 Arguments = Callable[[Draw], dict[str, Any]]
+Declared = TypeVar("Declared")
 
 
 class DeclaredMistake(Struct, frozen=True):
@@ -45,6 +46,13 @@ class DeclaredExercise(Struct, frozen=True):
         self.mistakes.extend(DeclaredMistake(name, hint, replace, new, line) for new in forms)
 
 
+class DeclaredScenario(Struct, frozen=True):
+    function: Callable[[Any, Draw], Iterable[Any]]
+    points: float
+    public: int
+    hidden: int
+
+
 @dataclass
 class Assignment:
     """`given` holds import lines that apply to every submission, even if the student's own are lost.
@@ -57,7 +65,7 @@ class Assignment:
     full_run: FullRun | None = None
     limits: Limits = field(default_factory=Limits)
     conventions: Conventions = field(default_factory=Conventions)
-    exercises: dict[str, DeclaredExercise] = field(default_factory=dict, init=False)
+    exercises: dict[str, Any] = field(default_factory=dict, init=False)
     oracles: dict[str, Callable[..., Any]] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
@@ -88,8 +96,7 @@ class Assignment:
         `ungraded` names parts of the result, such as a cache, that may hold anything.
         Each `layout(result, arguments)` in `layouts` turns the reference's result into another form that is right.
         """
-        if not isinstance(points, int | float) or points <= 0 or public < 1 or hidden < 0:
-            raise ValueError("an exercise needs a number of points above 0, and at least one public case")
+        _check_numbers(points, public, hidden)
         if not all(function is None or callable(function) for function in (cost, check, picture)):
             raise TypeError("cost, check and picture must be functions")
         if not isinstance(ungraded, list | tuple) or not all(isinstance(name, str) for name in ungraded):
@@ -100,15 +107,20 @@ class Assignment:
             raise ValueError("a check replaces the gradient check, so an exercise cannot have a cost too")
 
         def declare(arguments: Arguments) -> DeclaredExercise:
-            if arguments.__name__ in self.exercises:
-                raise ValueError(f"the exercise {arguments.__name__} is declared twice")
             exercise = DeclaredExercise(
                 arguments, points, cost, check, picture, vectorised, public, hidden, tuple(ungraded), tuple(layouts)
             )
-            self.exercises[arguments.__name__] = exercise
-            return exercise
+            return self._add(arguments.__name__, exercise)
 
         return declare
+
+    def scenario(self, *, points: float, public: int = 3, hidden: int = 3) -> Callable[[Any], DeclaredScenario]:
+        """Decorate a function of `code` and `draw` that uses the student's classes, and yields named results.
+
+        It runs once with the reference as `code` and once with the student's, and the results are compared.
+        """
+        _check_numbers(points, public, hidden)
+        return lambda function: self._add(function.__name__, DeclaredScenario(function, points, public, hidden))
 
     def oracle(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """Decorate a function that a check needs and that would give an answer away.
@@ -117,3 +129,17 @@ class Assignment:
         """
         self.oracles[function.__name__] = function
         return function
+
+    def of_kind(self, kind: type[Declared]) -> dict[str, Declared]:
+        return {name: declared for name, declared in self.exercises.items() if isinstance(declared, kind)}
+
+    def _add(self, name: str, declared: Declared) -> Declared:
+        if name in self.exercises:
+            raise ValueError(f"the exercise {name} is declared twice")
+        self.exercises[name] = declared
+        return declared
+
+
+def _check_numbers(points: float, public: int = 1, hidden: int = 0) -> None:
+    if not isinstance(points, int | float) or points <= 0 or public < 1 or hidden < 0:
+        raise ValueError("an exercise needs a number of points above 0, and at least one public case")

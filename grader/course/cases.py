@@ -15,7 +15,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.course.assignment import DeclaredExercise
-from grader.course.draw import Draw, Redraw
+from grader.course.draw import LARGER_BY, Draw, Redraw, drawn_again
 from grader.course.expected import check_is_value, expecting, in_layout, on_their_own_scale, paths_named
 from grader.judge.kinds.function.exercise import Case, Cases
 from grader.judge.kinds.function.gradient import differentiated, numerical_gradient
@@ -25,11 +25,11 @@ from grader.model.text import listed
 from grader.sandbox.messages import StudentArgument
 from grader.values import wire
 from grader.values.compare import close
+from grader.values.handles import with_handles
 from grader.values.kind import TOLERANCE
 from grader.values.paths import at, walk
 
 MAX_DRAWS = 2000
-LARGER_BY = 4
 
 
 class CaseGenerator(Struct, frozen=True):
@@ -44,14 +44,16 @@ class CaseGenerator(Struct, frozen=True):
     secret: str
 
     def generate(self) -> Cases:
-        count = self.declared.public
+        count, key = self.declared.public, f"{self.assignment}/{self.signature.name}"
         with np.errstate(all="ignore"):
-            drawn = [self._fair_case(n, "" if n < count else self.secret) for n in range(count + self.declared.hidden)]
-            seed, first = drawn[0]
-            larger_input = self.declared.arguments(Draw(seed, 0, self.functions, LARGER_BY)) if first.examples else None
+            drawn = drawn_cases(key, self.secret, count, self.declared.hidden, self._case)
+            first = drawn[0]
+            larger_input = (
+                drawn_again(self.declared.arguments, first.drawn, self.functions, LARGER_BY) if first.examples else None
+            )
         if self.declared.vectorised and larger_input is None:
             raise ValueError("a vectorised exercise must take its number of examples from draw.examples()")
-        cases = on_their_own_scale([case for _, case in drawn])
+        cases = on_their_own_scale(drawn)
         if all(case.expected is None for case in cases):
             raise TypeError(f"the reference's {self.signature.name} returns nothing")
         return Cases(cases[:count], cases[count:], larger_input, self._is_random(first))
@@ -63,19 +65,9 @@ class CaseGenerator(Struct, frozen=True):
         taken = {name: value for name, value in arguments.items() if name in self.signature.parameters}
         return call_seeded(function, **taken)
 
-    def _fair_case(self, number: int, secret: str) -> tuple[int, Case]:
-        for attempt in range(MAX_DRAWS):
-            text = f"{secret}/{self.assignment}/{self.signature.name}/{number}/{attempt}"
-            seed = int.from_bytes(hashlib.sha256(text.encode()).digest())
-            try:
-                return seed, self._case(Draw(seed, number, self.functions))
-            except Redraw as redraw:
-                last = redraw
-        message = f"no fair case of {self.signature.name} in {MAX_DRAWS} draws. In the last, {last}"
-        raise ValueError(message).with_traceback(last.__traceback__)  # Which leads to the requirement's line.
-
-    def _case(self, draw: Draw) -> Case:
-        arguments = self.declared.arguments(draw)
+    def _case(self, drawn: tuple[int, int]) -> Case:
+        draw = Draw(*drawn, self.functions)
+        arguments = with_handles(self.declared.arguments(draw))
         self._check_arguments(arguments)
         function = self.functions[self.signature.name]
         result = self._called(function, arguments)
@@ -88,7 +80,9 @@ class CaseGenerator(Struct, frozen=True):
             name for name in self.declared.ungraded if not paths_named(case.expected, self.result_names, [name])
         ]:
             raise ValueError(f"{missing[0]!r} is to be ungraded, but no part of the result has that name")
-        case = replace(case, student_arguments=dict(self._student_arguments(draw, arguments)), examples=draw.m)
+        case = replace(
+            case, student_arguments=dict(self._student_arguments(draw, arguments)), examples=draw.m, drawn=drawn
+        )
         case = replace(case, gradients=self._gradients(draw, case)) if self.declared.cost else case
         others = enumerate(self.declared.layouts, 1)
         layouts = [in_layout(case, number, layout, result, moved, self.declared.ungraded) for number, layout in others]
@@ -144,6 +138,24 @@ class CaseGenerator(Struct, frozen=True):
             return self.functions[self.signature.name](**arguments)
 
         return not close(self.result(after_other_draws, case.arguments), case.expected)
+
+
+def drawn_cases(key: str, secret: str, public: int, hidden: int, draw: Callable[[tuple[int, int]], Case]) -> list[Case]:
+    """`draw` makes a case from a seed and the case's number. Only the seeds of hidden cases depend on the secret."""
+    return [
+        _fair_case(f"{secret if number >= public else ''}/{key}", number, draw) for number in range(public + hidden)
+    ]
+
+
+def _fair_case(key: str, number: int, draw: Callable[[tuple[int, int]], Case]) -> Case:
+    for attempt in range(MAX_DRAWS):
+        seed = int.from_bytes(hashlib.sha256(f"{key}/{number}/{attempt}".encode()).digest())
+        try:
+            return draw((seed, number))
+        except Redraw as redraw:
+            last = redraw
+    message = f"no fair case of {key.rpartition('/')[2]} in {MAX_DRAWS} draws. In the last, {last}"
+    raise ValueError(message).with_traceback(last.__traceback__)  # Which leads to the requirement's line.
 
 
 def _rounded(value: Any, keys: list[Any]) -> Any:

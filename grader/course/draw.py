@@ -6,9 +6,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from grader.judge.reference import call_seeded
+from grader.values.handles import with_handles
 
 T = TypeVar("T")
 SIZES = range(2, 10)
+LARGER_BY = 4  # The factor by which the vectorisation check multiplies the number of examples.
 
 
 class Redraw(Exception):
@@ -77,3 +79,14 @@ class Draw:
         """Draw the case again unless `condition` is true, or true everywhere."""
         if self._larger_by == 1 and not np.all(np.asarray(condition)):
             raise Redraw("this requirement is not met")
+
+
+def drawn_again(
+    arguments: Callable[[Draw], Any], drawn: tuple[int, int], functions: Mapping[str, Any], larger_by: int = 1
+) -> Any:
+    """A case's arguments, from its seed and its number."""
+    return with_handles(arguments(Draw(*drawn, functions, larger_by)))
+
+
+def play(scenario: Callable[[Any, Draw], Any], functions: Mapping[str, Any], code: Any, drawn: tuple[int, int]) -> Any:
+    return scenario(code, Draw(*drawn, functions))

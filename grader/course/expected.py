@@ -103,6 +103,7 @@ def in_layout(case: Case, number: int, layout: Layout, result: Any, moved: Any, 
         examples=case.examples,
         shared=None,
         layout=number,
+        drawn=case.drawn,
     )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.course.assignment import Assignment, DeclaredMistake
+from grader.course.assignment import Assignment, DeclaredExercise, DeclaredMistake
 from grader.course.cases import CaseGenerator
 from grader.judge.kinds.function.exercise import Cases, FunctionExercise, Mistake, PropertyCheck
 from grader.judge.kinds.function.loops import count_loops
@@ -29,13 +29,13 @@ def function_exercises(
     nodes = {node.name: node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)}
     walked = {function: list(ast.walk(node)) for function, node in nodes.items()}
     signatures: dict[str, Signature] = {}
-    for function, declared in assignment.exercises.items():
+    for function, declared in assignment.of_kind(DeclaredExercise).items():
         with locating(declared.arguments):
             if function not in nodes:
                 raise NameError(f"reference/{name}.py has no function {function}")
         with locating(reference[function]):
             signatures[function] = _signature(function, reference[function])
-    for function, declared in assignment.exercises.items():
+    for function, declared in assignment.of_kind(DeclaredExercise).items():
         node, signature = nodes[function], signatures[function]
         generator = CaseGenerator(declared, signature, _result_names(node), reference, signatures, name, secret)
         generate = cache(partial(_generate, generator, locating))
@@ -45,7 +45,7 @@ def function_exercises(
                 mistakes.append(_mistake(mistake, source, node, generator, generate))
         yield FunctionExercise(
             name=function, points=declared.points, signature=signature, draw_cases=generate,
-            helpers=tuple(helper for helper in _callees(function, walked) if helper in signatures),
+            helpers=tuple(helper for helper in callees(function, walked) if helper in signatures),
             check=partial(_check, declared.check, locating) if declared.check else None,
             cost=declared.cost, vectorised=declared.vectorised, loops=count_loops(walked[function]),
             mistakes=tuple(mistakes), picture=declared.picture, layouts=declared.layouts,
@@ -82,7 +82,7 @@ def _result_names(function: ast.FunctionDef) -> tuple[str, ...]:
     return (getattr(value, "id", RESULT),)
 
 
-def _callees(name: str, nodes: Mapping[str, list[ast.AST]]) -> list[str]:
+def callees(name: str, nodes: Mapping[str, list[ast.AST]]) -> list[str]:
     found = [name]
     for caller in found:
         used = dict.fromkeys(node.id for node in nodes[caller] if isinstance(node, ast.Name))

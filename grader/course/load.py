@@ -17,17 +17,20 @@ from grader.course.assignment import Assignment
 from grader.course.files import PACKAGES_FILE, SECRET_FILE, course_files, noting_reads
 from grader.course.functions import function_exercises
 from grader.course.packages import refuse_missing
+from grader.course.scenarios import scenario_exercises
 from grader.course.secret import secret_of
 from grader.extract.cells import Cell
 from grader.extract.files import Files
 from grader.extract.program import Provided
 from grader.extract.script import Script
+from grader.judge.exercise import Exercise
 from grader.judge.reference import ReferenceAnswers, Unanswered
 from grader.judge.rubric import Rubric
 from grader.model.errors import UserError
 from grader.sandbox.session import Stopped
 
 ASSIGNMENT_FILE = "assignment.py"
+_BUILDERS: tuple[Callable[..., Iterable[Exercise]], ...] = (function_exercises, scenario_exercises)
 
 
 class Course(Struct, frozen=True, dict=True):
@@ -80,8 +83,9 @@ class Course(Struct, frozen=True, dict=True):
         source = self.reference_file(name).read_bytes()
         secret, locating = self.secret if secret is None else secret, partial(self.locating_errors, name)
         with locating():
-            built = function_exercises(name, assignment, reference, decode_source(source), secret, locating)
-            exercises = {exercise.name: exercise for exercise in built}
+            inputs = name, assignment, reference, decode_source(source), secret, locating
+            built = {exercise.name: exercise for build in _BUILDERS for exercise in build(*inputs)}
+        exercises = {name: built[name] for name in assignment.exercises}
         functions = SimpleNamespace(**reference)
         oracles = {key: _bound(oracle, functions) for key, oracle in assignment.oracles.items()}
         provided = Provided(

@@ -1,13 +1,14 @@
 """Collects one exercise's details for a page: the student's code, and a public case's expected and actual values."""
 
 import hashlib
+from collections.abc import Iterable
 from itertools import islice
 
 from grader.diagnose.findings import MAX_LINE, line_of
 from grader.extract.program import Program
 from grader.extract.script import Statement
 from grader.judge.kinds.function.runner import CaseResult
-from grader.judge.kinds.function.verdict import FunctionVerdict
+from grader.judge.kinds.function.verdict import CaseVerdict, FunctionVerdict
 from grader.model.feedback import Comparison, Evidence, Grid, Listing
 from grader.model.figures import Picture
 from grader.model.marks import Finding
@@ -20,14 +21,12 @@ MAX_VALUES = 30  # Of a result with hundreds of parts, the wrong ones are shown 
 MAX_LISTED_LINES = 300
 
 
-def evidence_of(
-    program: Program, verdict: FunctionVerdict, findings: list[Finding], pictures: list[Picture]
-) -> Evidence:
-    listings = [_listing(statement) for statement in _shown(program, verdict.exercise.name, findings)]
+def evidence_of(program: Program, verdict: CaseVerdict, findings: list[Finding], pictures: list[Picture]) -> Evidence:
+    listings = [_listing(statement) for statement in _shown(program, verdict.exercise.definitions, findings)]
     result = verdict.failure or next(iter(verdict.results), None)
     if result is None or verdict.status == "not_attempted":
         return Evidence(listings)
-    by_property = verdict.exercise.check is not None
+    by_property = isinstance(verdict, FunctionVerdict) and verdict.exercise.check is not None
     leaves = result.case.leaves if result.values else []
     if len(leaves) > MAX_VALUES:
         wrong = {problem.name for problem in result.problems}
@@ -35,12 +34,13 @@ def evidence_of(
     comparisons = [_comparison(result, leaf, by_property) for leaf in leaves]
     raised = result.outcome.raised
     error = f"{raised.kind}: {raised.message}"[:600] if raised else ""
-    passed_in = (leaf for leaf in result.case.inputs if leaf.path[0] in verdict.exercise.signature.parameters)
+    parameters = [name for signature in verdict.exercise.definitions.values() for name in signature.parameters]
+    passed_in = (leaf for leaf in result.case.inputs if leaf.path[0] in parameters)
     inputs = [_grid(leaf.name, preview(leaf.value)) for leaf in islice(passed_in, MAX_VALUES if verdict.failure else 0)]
     return Evidence(listings, inputs, comparisons, result.outcome.printed[:2000], error, pictures)
 
 
-def fingerprint(verdict: FunctionVerdict) -> str:
+def fingerprint(verdict: CaseVerdict) -> str:
     """Equal for two students whose results on the public cases are equal to four figures."""
     if not (verdict.failure and verdict.failure.values):
         return ""
@@ -48,10 +48,9 @@ def fingerprint(verdict: FunctionVerdict) -> str:
     return hashlib.sha256(repr(values).encode()).hexdigest()[:12]
 
 
-def _shown(program: Program, name: str, findings: list[Finding]) -> list[Statement]:
+def _shown(program: Program, names: Iterable[str], findings: list[Finding]) -> list[Statement]:
     """The function, and any other statement that a finding points into."""
-    definition = program.definitions[name]
-    shown = [definition.statement] if definition else []
+    shown = [definition.statement for name in names if (definition := program.definitions[name])]
     for finding in findings:
         for statement in program.files.script(finding.file).statements if finding.file else []:
             is_cited = statement.cell.number == finding.cell and finding.line in statement.span

@@ -6,7 +6,7 @@ import re
 from grader.diagnose.findings import finding_at, line_of
 from grader.extract.program import Program
 from grader.extract.script import Import, Script
-from grader.judge.kinds.function.verdict import FunctionVerdict
+from grader.judge.exercise import Verdict
 from grader.model.limits import Limits
 from grader.model.marks import Finding, FindingKind
 
@@ -53,7 +53,7 @@ def why_broken(program: Program, name: str) -> Finding | None:
     return None
 
 
-def why_stopped(verdict: FunctionVerdict, limits: Limits) -> Finding:
+def why_stopped(verdict: Verdict, limits: Limits) -> Finding:
     assert verdict.stop
     what = {
         "cpu": f"was still computing after {limits.cpu_seconds:g} seconds. Is there a loop that never ends?",

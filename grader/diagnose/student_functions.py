@@ -8,6 +8,7 @@ from grader.judge.kinds.function.verdict import FunctionVerdict
 from grader.model.limits import Limits
 from grader.sandbox.messages import Call
 from grader.values import wire
+from grader.values.handles import with_handles
 
 
 class Unusable(Exception):
@@ -30,7 +31,7 @@ class StudentFunctions:
         def call(*args: Any, **kwargs: Any) -> Any:
             if verdict.crashed or not self._runner.program.definitions[name]:
                 raise Unusable(f"`{name}` does not run")
-            arguments = dict(zip(exercise.signature.parameters, args, strict=False)) | kwargs
+            arguments = with_handles(dict(zip(exercise.signature.parameters, args, strict=False)) | kwargs)
             encoded = extras | wire.encode_each(arguments)
             (outcome,) = self._runner.run(exercise, strategy, [Call(encoded)], self._limits)
             if outcome.raised:

@@ -121,7 +121,7 @@ class Resolver:
 def accepts(statement: Statement, signature: Signature) -> bool:
     """False only for a function that surely is not meant for these arguments. It may ask for one spare."""
     function = getattr(statement.node, "value", statement.node)
-    if not isinstance(function, Function | ast.Lambda) or function.args.vararg:
+    if not isinstance(function, Function | ast.Lambda) or function.args.vararg or signature.takes_anything:
         return True
     own = [parameter.arg for parameter in function.args.posonlyargs + function.args.args]
     surplus = own[len(signature.parameters) : len(own) - len(function.args.defaults)]

@@ -66,13 +66,13 @@ def _hold_for_skipped_code(work: Work, name: str) -> Hold | None:
     if table := work.program.unfilled_table(name):
         cause = f"`{name}` reads `{table[:60]}`. The loop that fills it calls a graded function, so it was not run."
         return Hold(_SKIPPED, cause, _BY_HAND)
-    if _expects_zeros(work.rubric.exercises[name]) and (other := work.program.skipped_zeros(name)):
+    if _expects_zeros(work.rubric.exercises.get(name)) and (other := work.program.skipped_zeros(name)):
         cause = f"`{name}` fails, but another version in {other.cell.file} may be an answer or an untouched stub."
         return Hold(_SKIPPED, cause, _BY_HAND)
     return None
 
 
-def _expects_zeros(exercise: Exercise) -> bool:
+def _expects_zeros(exercise: Exercise | None) -> bool:
     cases = exercise.cases.public if isinstance(exercise, FunctionExercise) else []
     return bool(cases) and all(np.all(np.asarray(leaf.value, object) == 0) for case in cases for leaf in case.leaves)
 

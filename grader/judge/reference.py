@@ -7,6 +7,7 @@ from typing import Any
 
 from grader.sandbox.seeds import seeded
 from grader.values import wire
+from grader.values.handles import with_handles
 
 MAX_RECORDED = 1000
 _GENERATORS = threading.RLock()  # The random generators belong to the whole process.
@@ -32,6 +33,7 @@ class ReferenceAnswers:
         self.is_live = bool(source)  # Then any helper can be lent, and the reference can be traced.
 
     def answer(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
+        args, kwargs = with_handles((args, kwargs))
         question = wire.encode((name, args, kwargs))
         if (answer := self.recorded.get(question)) is None:
             if name not in self.functions:
@@ -40,6 +42,19 @@ class ReferenceAnswers:
             if len(self.recorded) < MAX_RECORDED:
                 self.recorded[question] = answer
         return wire.decode(answer)
+
+
+class AnsweredFunctions(dict[str, Callable[..., Any]]):
+    """The reference's functions for `Draw`, where only their answers may be used."""
+
+    def __init__(self, answers: ReferenceAnswers) -> None:
+        self._answers = answers
+
+    def __contains__(self, name: object) -> bool:
+        return True
+
+    def __missing__(self, name: str) -> Callable[..., Any]:
+        return partial(self._answers.answer, name)
 
 
 class Reference:
@@ -55,6 +70,7 @@ class Reference:
 
 
 def call_seeded(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    args, kwargs = wire.copied((args, kwargs))
+    given = with_handles((args, kwargs))
+    args, kwargs = wire.copied(given)
     with _GENERATORS, seeded():
         return function(*args, **kwargs)

@@ -37,7 +37,9 @@ class Rubric(Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def graded(self) -> dict[str, Signature]:
-        return {name: own for exercise in self.exercises.values() for name, own in exercise.definitions.items()}
+        """A function that has an exercise of its own keeps that signature, though a scenario uses it too."""
+        found = {name: own for exercise in self.exercises.values() for name, own in exercise.definitions.items()}
+        return found | {e.name: e.definitions[e.name] for e in self.exercises.values() if e.name in e.definitions}
 
     @cached_property
     def reference_program(self) -> Program:

@@ -1,5 +1,8 @@
 """One student's work on one assignment, ready to be run in its sandbox."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from grader.extract.program import Program
 from grader.judge.exercise import Exercise
 from grader.judge.reference_runner import ReferenceRunner
@@ -15,11 +18,20 @@ class Work:
         self.stops: list[Stopped] = []  # Every run that was cut short.
 
     def run(self, run: Run, lender: Lender | None = None, limits: Limits | None = None) -> list[Outcome]:
+        with self.connected(limits) as session:
+            return session.exchange(run, lender).outcomes
+
+    @contextmanager
+    def connected(self, limits: Limits | None = None) -> Iterator[Session]:
+        self.reference.session.caller = self.session
         try:
-            return self.session.run(run, lender, limits).outcomes
+            with self.session.connected(limits):
+                yield self.session
         except Stopped as stop:
             self.stops.append(stop)
             raise
+        finally:
+            self.reference.session.caller = None
 
     def called_by(self, exercise: Exercise) -> list[Exercise]:
         """The other exercises that the student's code for this one uses, directly or not."""

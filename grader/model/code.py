@@ -13,3 +13,4 @@ class Signature(Struct, frozen=True):
     name: str
     parameters: list[str]
     defaults: dict[str, bytes] = {}
+    takes_anything: bool = False  # As does a class or function that a scenario uses.

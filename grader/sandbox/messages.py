@@ -11,7 +11,7 @@ from grader.values.wire import WireError
 
 MAX_TEXT = 500  # Checked as a message is decoded, since student code could undo any cut made in the sandbox.
 # Where an error came from, if that may be the grader's surroundings. "star import" is a name that one may have defined.
-Origin = Literal["", "import", "star import", "system", "version"]
+Origin = Literal["", "import", "star import", "system", "version", "scenario"]
 TRACE_POINT = "__tap__"  # The builtin that traced code passes its values through.
 
 
@@ -76,6 +76,7 @@ class Raised(Struct, frozen=True):
     shapes: dict[str, Annotated[list[int], Meta(max_length=64)]] = {}  # Of the arrays in the innermost of those frames.
     origin: Origin = ""
     lent_helper: Annotated[str, Meta(max_length=MAX_TEXT)] = ""  # The one that raised it.
+    bases: Annotated[list[Annotated[str, Meta(max_length=100)]], Meta(max_length=10)] = []  # Of its class.
 
 
 class Outcome(Struct, frozen=True, tag=True):
@@ -92,6 +93,14 @@ class Outcome(Struct, frozen=True, tag=True):
 class HelperCall(Struct, frozen=True, tag=True):
     name: str
     arguments: dict[str, bytes]
+
+
+class Invoke(Struct, frozen=True, tag=True):
+    """Something done through a handle. The judge may ask for any operation, and a sandbox only for a call."""
+
+    token: Annotated[str, Meta(max_length=MAX_TEXT)]
+    operation: Annotated[str, Meta(max_length=MAX_TEXT)]
+    arguments: bytes
 
 
 class Done(Struct, frozen=True, tag=True):
@@ -128,5 +137,5 @@ class Channel:
         return data
 
 
-FROM_JUDGE = msgspec.msgpack.Decoder(Open | Run | Outcome)
-FROM_SANDBOX = msgspec.msgpack.Decoder(Done | HelperCall)
+FROM_JUDGE = msgspec.msgpack.Decoder(Open | Run | Outcome | Invoke)
+FROM_SANDBOX = msgspec.msgpack.Decoder(Done | HelperCall | Invoke)

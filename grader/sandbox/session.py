@@ -1,18 +1,28 @@
 """The judge's end of a sandbox: one program, in a process that is started again whenever it is lost."""
 
 import signal
-from collections.abc import Callable
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Literal
 
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from grader.model.limits import Limits
 from grader.sandbox.backends.launch import Sandbox
-from grader.sandbox.messages import FROM_SANDBOX, Channel, Done, HelperCall, Open, Outcome, Raised, Run
-from grader.sandbox.watchdog import Breach, Watch, Watchdog, ends_by_itself
+from grader.sandbox.calls import answer_callback
+from grader.sandbox.messages import FROM_SANDBOX, Channel, Done, HelperCall, Invoke, Open, Outcome, Raised, Run
+from grader.sandbox.watchdog import Breach, Interrupted, Watch, Watchdog, ends_by_itself
+from grader.values.handles import own_handle
 from grader.values.wire import WireError
 
 IMPORT_SECONDS = 60.0
+MAX_CALLS = 2_500_000  # Of one function argument.
+MAX_RESULTS = 32  # How many results of the largest size a scenario may be sent.
+_NOT_A_RESULT = "sent the grader something that is not a result"
 # Those that a process brings on itself. Confined code can send no other.
 _OWN_SIGNALS = {
     number
@@ -29,25 +39,78 @@ class Stopped(Exception):
         self.cause, self.detail = cause, detail
 
 
+class _Aborted(BaseException):
+    """Carries a lost process past the course's own `except` clauses."""
+
+
+class _Request(Struct):
+    """What one run, or one case of a scenario, has used so far."""
+
+    limits: Limits
+    lent: set[str] = set()
+    lent_seconds: float = 0.0
+    calls: Counter[str] = field(default_factory=Counter)  # By token.
+    received: int = 0
+    fault: Exception | None = None
+
+
 class Session:
     def __init__(self, sandbox: Sandbox, watchdog: Watchdog, program: Open) -> None:
         self.sandbox, self.watchdog, self.program = sandbox, watchdog, program
         self.watch: Watch | None = None
+        self.caller: Session | None = None  # The session whose functions this one's arguments may hold.
+        self._request = _Request(program.limits)
 
     def run(self, run: Run, lender: Lender | None = None, limits: Limits | None = None) -> Done:
+        with self.connected(limits):
+            return self.exchange(run, lender)
+
+    @contextmanager
+    def connected(self, limits: Limits | None = None) -> Iterator[None]:
+        """The exchanges inside share the limits. Raises `Stopped` if the process is lost."""
         watch = self.watch or self._open()
-        limits = limits or self.program.limits
+        self._request = request = _Request(limits or self.program.limits)
         try:
-            with watch.timing(limits):
-                return self._exchange(watch.channel, run, lender, limits)
-        except (EOFError, OSError):
+            with watch.timing(request.limits):
+                yield
+            if request.fault:  # The course's code may have caught it.
+                raise _Aborted
+        except (Interrupted, _Aborted):
+            fault = request.fault
+            if isinstance(fault, WireError | Stopped):
+                self.reset()
+                raise (fault if isinstance(fault, Stopped) else Stopped("crash", _NOT_A_RESULT)) from None
             raise self._lost(watch) from None
-        except WireError:
-            self.reset()
-            raise Stopped("crash", "sent the grader something that is not a result") from None
         except BaseException:
             self.reset()
             raise
+
+    def exchange(self, message: Run | Invoke, lender: Lender | None = None) -> Done:
+        """Sends one message, and answers the process's own calls until it is done."""
+        request, watch = self._request, self.watch
+        if request.fault or watch is None:
+            raise _Aborted
+        if isinstance(message, Run):
+            request.lent = {substitution.signature.name for substitution in message.substitutions}
+        course_code, watch.course_code = watch.course_code, None
+        try:
+            done = self._exchange(watch, message, lender)
+        except (EOFError, OSError, WireError, Stopped) as fault:
+            request.fault = fault
+            raise _Aborted from None
+        watch.course_code = course_code and (course_code[0], time.monotonic())
+        return done
+
+    @contextmanager
+    def running_course_code(self) -> Iterator[None]:
+        """The course's code is trusted, but what a student's code gives it can still make it loop for ever."""
+        watch = self.watch
+        assert watch
+        watch.course_code = threading.get_ident(), time.monotonic()
+        try:
+            yield
+        finally:
+            watch.course_code = None
 
     def reset(self) -> int:
         """End the process, if there is one. The next starts with clean memory and an empty scratch folder."""
@@ -88,18 +151,51 @@ class Session:
             return Stopped("crash", f"crashed Python ({signal.strsignal(-code)})")
         return Stopped("machine", f"its process was ended from outside ({signal.strsignal(-code)})")
 
-    def _exchange(self, channel: Channel, run: Run, lender: Lender | None, limits: Limits) -> Done:
-        channel.send(run)
-        lent, lent_seconds = {substitution.signature.name for substitution in run.substitutions}, 0.0
-        while isinstance(message := channel.receive((limits.result_mb + 2) * 2**20), HelperCall):
-            if lender is None or message.name not in lent:
-                channel.send(Outcome(raised=Raised("NameError", f"{message.name} is not lent to this exercise")))
-                continue
-            answer = lender(message)
-            if (lent_seconds := lent_seconds + answer.cpu_seconds) > limits.cpu_seconds:
-                raise Stopped("cpu")
-            channel.send(answer.outcomes[0])
-        if len(message.outcomes) != len(run.calls):
+    def _exchange(self, watch: Watch, sent: Run | Invoke, lender: Lender | None) -> Done:
+        channel, request, before = watch.channel, self._request, watch.channel.received
+        limit = (request.limits.result_mb + 2) * 2**20
+        channel.send(sent)
+        while not isinstance(message := channel.receive(limit), Done):
+            channel.send(
+                self._call_back(watch, message) if isinstance(message, Invoke) else self._lend(message, lender)
+            )
+            before = channel.received
+        if len(message.outcomes) != (len(sent.calls) if isinstance(sent, Run) else 1):
             raise WireError("the wrong number of outcomes")
-        done: Done = message
-        return done
+        request.received += channel.received - before if isinstance(sent, Invoke) else 0
+        if request.received > MAX_RESULTS * limit:  # A scenario may keep all that it is sent.
+            raise Stopped("memory")
+        return message
+
+    def _lend(self, call: HelperCall, lender: Lender | None) -> Outcome:
+        request = self._request
+        if lender is None or call.name not in request.lent:
+            return Outcome(raised=Raised("NameError", f"{call.name} is not lent to this exercise"))
+        answer = lender(call)
+        request.lent_seconds += answer.cpu_seconds
+        if request.lent_seconds > request.limits.cpu_seconds:
+            raise Stopped("cpu")
+        return answer.outcomes[0]
+
+    def _call_back(self, watch: Watch, message: Invoke) -> Outcome:
+        request, token = self._request, message.token
+        if own_handle(token) is None and self.caller:
+            return self.caller.forward(message)
+        if own_handle(token) and watch.request:
+            request.calls[token] += 1
+            watch.request.calls += 1
+            if request.calls[token] > MAX_CALLS:
+                raise Stopped("cpu")
+        watch.course_code = threading.get_ident(), time.monotonic()
+        outcome = answer_callback(message, request.limits.result_mb * 2**20)
+        watch.course_code = None
+        if request.fault:
+            raise request.fault
+        return outcome
+
+    def forward(self, message: Invoke) -> Outcome:
+        """Calls a function that this process passed to a lent helper. Its faults are its own, not the helper's."""
+        try:
+            return self.exchange(message).outcomes[0]
+        except _Aborted:
+            return Outcome(raised=Raised("RuntimeError", "the function that was passed has stopped"))

@@ -1,5 +1,6 @@
 """Enforces the limits from outside, where student code cannot catch or lift them."""
 
+import ctypes
 import itertools
 import os
 import threading
@@ -18,12 +19,18 @@ Breach = Literal["cpu", "wall", "memory", "scratch", "threads", "machine"]
 TICK = 0.05
 MAX_THREADS = 64
 MAX_FILES = 1000
+CALL_SECONDS = 1e-4  # Allowed for each call between two processes.
+
+
+class Interrupted(BaseException):
+    """Raised in the judge when the course's own code runs too long on what a student's code gave it."""
 
 
 class _Request(Struct):
     limits: Limits
     checked: float
     waited: float = 0.0
+    calls: int = 0  # Of the judge's functions. Each earns more time, since a direct call would have been quick.
     cpu_before: float | None = None  # Read at the first tick: most requests are over before then.
 
 
@@ -35,6 +42,7 @@ class Watch(Struct, eq=False):
     limits: Limits
     request: _Request | None = None
     breach: Breach | None = None
+    course_code: tuple[int, float] | None = None  # The thread that runs it, and when it last had control.
     started: float = field(default_factory=time.monotonic)
 
     @contextmanager
@@ -72,6 +80,7 @@ class Watchdog:
             with self.lock:
                 for watch in self.watches:
                     if time.monotonic() - watch.started > TICK:  # Most are gone before they need a look.
+                        _interrupt_course_code(watch)
                         _inspect(watch)
 
 
@@ -112,12 +121,20 @@ def _inspect(watch: Watch) -> None:
             # A long gap between two ticks means that the grader itself was paused, as by Ctrl-Z.
             now = time.monotonic()
             request.waited, request.checked = request.waited + min(now - request.checked, 10 * TICK), now
-            if cpu - request.cpu_before > request.limits.cpu_seconds:
+            extra = request.calls * CALL_SECONDS
+            if cpu - request.cpu_before > request.limits.cpu_seconds + extra:
                 watch.breach = "cpu"
-            elif request.waited > request.limits.wall_seconds:
+            elif request.waited > request.limits.wall_seconds + 5 * extra:
                 watch.breach = "wall" if process.status() == psutil.STATUS_SLEEPING or os.name == "nt" else "machine"
         if watch.breach:
             process.kill()
+
+
+def _interrupt_course_code(watch: Watch) -> None:
+    """Python code stops at its next line. One long call of a C function runs to its end first."""
+    if (running := watch.course_code) and time.monotonic() - running[1] > watch.limits.wall_seconds / 3:
+        watch.breach, watch.course_code = "cpu", None
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(running[0]), ctypes.py_object(Interrupted))
 
 
 def _crowded(watch: Watch) -> bool:

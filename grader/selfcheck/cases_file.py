@@ -11,14 +11,17 @@ import h5py
 import msgspec
 import numpy as np
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
+from grader.course.draw import LARGER_BY, drawn_again, play
 from grader.extract.cells import Cell
 from grader.extract.files import Files
 from grader.extract.program import Provided
 from grader.extract.script import Script
-from grader.judge.kinds.function.exercise import Case, Cases, FunctionExercise, Mistake, PropertyCheck
-from grader.judge.reference import ReferenceAnswers
+from grader.judge.exercise import Exercise
+from grader.judge.kinds.function.exercise import Case, Cases, FunctionExercise, Mistake
+from grader.judge.kinds.scenario.exercise import Play, ScenarioExercise
+from grader.judge.reference import AnsweredFunctions, ReferenceAnswers
 from grader.judge.rubric import Rubric
 from grader.model.code import Signature
 from grader.model.conventions import Conventions
@@ -26,6 +29,8 @@ from grader.model.errors import UserError
 from grader.model.limits import Limits
 from grader.sandbox.messages import StudentArgument
 from grader.values import wire
+from grader.values.handles import Handle, without_handles
+from grader.values.paths import leaves_of, replaced
 
 FORMAT = 1
 
@@ -42,6 +47,13 @@ class _Exercise(Struct, rename={"student_arguments": "feeds"}):
     mistakes: list[tuple[str, str]]  # Name and hint.
 
 
+class _Scenario(Struct):
+    name: str
+    points: float
+    helpers: tuple[str, ...]
+    names: tuple[str, ...]
+
+
 class _Rubric(Struct):
     name: str
     title: str
@@ -52,11 +64,14 @@ class _Rubric(Struct):
     answers: list[tuple[bytes, bytes]]
     exercises: list[_Exercise]
     conventions: Conventions = Conventions()
+    scenarios: list[_Scenario] = []
+    order: list[str] = []  # Of the exercises of all kinds.
 
 
 def save_cases(rubric: Rubric) -> bytes:
     """This saves every recorded answer of the reference, so the reference must have run on public cases only."""
     provided, functions = rubric.provided, rubric.of_kind(FunctionExercise)
+    scenarios = rubric.of_kind(ScenarioExercise)
     outline = _Rubric(
         rubric.name,
         rubric.title,
@@ -67,6 +82,8 @@ def save_cases(rubric: Rubric) -> bytes:
         answers=sorted(rubric.answers.recorded.items()),
         exercises=[_outline(exercise) for exercise in functions.values()],
         conventions=rubric.conventions,
+        scenarios=[_Scenario(e.name, e.points, e.helpers, e.names) for e in scenarios.values()],
+        order=[*rubric.exercises],
     )
     content = io.BytesIO()
     with h5py.File(content, "w") as file:
@@ -76,13 +93,15 @@ def save_cases(rubric: Rubric) -> bytes:
             public = exercise.cases.public
             cases = [_stored(case) for case in public]
             mistakes = [[mistake.result(number) for number in range(len(public))] for mistake in exercise.mistakes]
-            values = {"cases": cases, "stretched": exercise.cases.larger_input, "mistakes": mistakes}
+            values = {"cases": cases, "stretched": without_handles(exercise.cases.larger_input), "mistakes": mistakes}
             _store(file, name, wire.copied(values))
+        for name, scenario in scenarios.items():
+            _store(file, name, wire.copied([_stored(case) for case in scenario.cases.public]))
     return content.getvalue()
 
 
-def load_cases(path: Path, checks: Mapping[str, PropertyCheck]) -> Rubric:
-    """Values are read when they are first needed."""
+def load_cases(path: Path, checks: Mapping[str, Any]) -> Rubric:
+    """`checks` has the functions that the kit takes from the assignment file. Values are read when first needed."""
     try:
         content = path.read_bytes()
         with h5py.File(io.BytesIO(content)) as file:
@@ -103,16 +122,33 @@ def load_cases(path: Path, checks: Mapping[str, PropertyCheck]) -> Rubric:
         with h5py.File(io.BytesIO(content)) as file:  # One that is left open can crash Python as it exits.
             return _load(file[place])
 
-    exercises = {e.signature.name: _exercise(e, read, checks.get(e.signature.name)) for e in outline.exercises}
     answers = ReferenceAnswers({}, recorded=outline.answers)
+    functions = AnsweredFunctions(answers)
+    loaded: list[Exercise] = [_exercise(e, read, checks, functions) for e in outline.exercises]
+    loaded += [_scenario(e, read, partial(play, checks[e.name], functions)) for e in outline.scenarios]
+    by_name = {exercise.name: exercise for exercise in loaded}
+    exercises = {name: by_name[name] for name in outline.order or by_name}
     return Rubric(outline.name, outline.title, exercises, provided, outline.limits, answers, outline.conventions)
 
 
-_STORED = ("arguments", "expected", "result_names", "gradients", "examples", "ungraded", "margins", "shared", "layout")
+_STORED = (
+    "arguments",
+    "expected",
+    "result_names",
+    "gradients",
+    "examples",
+    "ungraded",
+    "margins",
+    "shared",
+    "layout",
+    "drawn",
+)
 
 
-def _stored(case: Case) -> dict[str, Any]:
-    return {field: getattr(case, field) for field in _STORED} | {"other_layouts": [*map(_stored, case.other_layouts)]}
+def _stored(case: Case) -> Any:
+    return without_handles({field: getattr(case, field) for field in _STORED}) | {
+        "other_layouts": [*map(_stored, case.other_layouts)]
+    }
 
 
 def _case(stored: dict[str, Any], **fields: Any) -> Case:
@@ -136,22 +172,51 @@ def _outline(exercise: FunctionExercise) -> _Exercise:
     )
 
 
-def _exercise(outline: _Exercise, read: Callable[[str], Any], check: PropertyCheck | None) -> FunctionExercise:
-    group = quote(outline.signature.name)
+def _exercise(
+    outline: _Exercise, read: Callable[[str], Any], checks: Mapping[str, Any], functions: Mapping[str, Any]
+) -> FunctionExercise:
+    name = outline.signature.name
+    group, draw = quote(name), checks.get(arguments_key(name))
 
     def draw_cases() -> Cases:
         stored = zip(read(f"{group}/cases"), outline.student_arguments, strict=True)
         public = [_case(values, result_names=outline.result_names, student_arguments=own) for values, own in stored]
-        return Cases(public, [], read(f"{group}/stretched"), outline.is_random)
+        larger = read(f"{group}/stretched")
+        if draw:  # A function argument cannot be stored, so it is drawn again.
+            larger = larger and drawn_again(draw, public[0].drawn, functions, LARGER_BY)
+            public = [_with_functions(case, drawn_again(draw, case.drawn, functions)) for case in public]
+        return Cases(public, [], larger, outline.is_random)
 
     def result(mistake: int, case: int) -> Any:
         return read(f"{group}/mistakes/{mistake}/{case}")
 
-    mistakes = tuple(Mistake(name, hint, partial(result, n)) for n, (name, hint) in enumerate(outline.mistakes))
+    mistakes = tuple(Mistake(kind, hint, partial(result, n)) for n, (kind, hint) in enumerate(outline.mistakes))
     return FunctionExercise(
-        name=outline.signature.name, points=outline.points, helpers=outline.helpers, signature=outline.signature,
-        loops=outline.loops, draw_cases=draw_cases, check=check, vectorised=outline.vectorised, mistakes=mistakes,
+        name=name, points=outline.points, helpers=outline.helpers, signature=outline.signature,
+        loops=outline.loops, draw_cases=draw_cases, check=checks.get(name), vectorised=outline.vectorised,
+        mistakes=mistakes,
     )  # fmt: skip
+
+
+def arguments_key(exercise: str) -> str:
+    """Among a kit's checks, the function that draws this exercise's arguments."""
+    return f"{exercise} arguments"
+
+
+def _with_functions(case: Case, drawn: dict[str, Any]) -> Case:
+    arguments = case.arguments
+    for leaf in (leaf for leaf in leaves_of(drawn, ["arguments"]) if isinstance(leaf.value, Handle)):
+        arguments = replaced(arguments, leaf.path, leaf.value)
+    return replace(
+        case, arguments=arguments, other_layouts=tuple(_with_functions(c, drawn) for c in case.other_layouts)
+    )
+
+
+def _scenario(outline: _Scenario, read: Callable[[str], Any], play: Play) -> ScenarioExercise:
+    def draw_cases() -> Cases:
+        return Cases([*map(_case, read(quote(outline.name)))], [], None, False)
+
+    return ScenarioExercise(**asdict(outline), methods=(), play=play, draw_cases=draw_cases)
 
 
 def _store(group: Any, name: str, value: Any) -> None:

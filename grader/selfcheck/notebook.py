@@ -55,14 +55,18 @@ class NotebookChecker:
 
     def __call__(self, *functions: Any) -> Shown:
         namespace, rubric = sys._getframe(1).f_globals, self.rubric
-        names = [self._name(function, namespace) for function in functions] or list(rubric.exercises)
+        names = [name for function in functions for name in self._names(function, namespace)] or list(rubric.exercises)
         return Shown(self_check(rubric, _contents_of(namespace), self.sandbox, names))
 
-    def _name(self, function: Any, namespace: dict[str, Any]) -> str:
-        for name in self.rubric.exercises:
-            if (isinstance(function, str) and function == name) or namespace.get(name, self) is function:
-                return name
-        raise ValueError(f"check() takes one of this assignment's functions: {', '.join(self.rubric.exercises)}")
+    def _names(self, checked: Any, namespace: dict[str, Any]) -> list[str]:
+        """The exercise of that name, or else all that use this function or class."""
+        rubric = self.rubric
+        own = [name for name in rubric.graded if namespace.get(name, self) is checked]
+        for name in [checked] if isinstance(checked, str) else own:
+            users = [exercise.name for exercise in rubric.exercises.values() if name in exercise.definitions]
+            if found := [name] if name in rubric.exercises else users:
+                return found
+        raise ValueError(f"check() takes one of this assignment's functions: {', '.join(rubric.graded)}")
 
 
 def _contents_of(namespace: Mapping[str, Any]) -> Contents:

@@ -15,6 +15,7 @@ class Tag(IntEnum):
     """The first field of a packed value. Kits store these numbers, so only add to them."""
 
     LIST, TUPLE, ARRAY, SCALAR, OPAQUE, COMPLEX, LARGE_INTEGER, MAPPING, SET, FROZEN_SET, TEXTS, LABELLED = range(12)
+    HANDLE = 12
 
 
 class Opaque(Struct, frozen=True):

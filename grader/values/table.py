@@ -7,11 +7,12 @@ import numpy as np
 from grader.values.containers import MappingKind, SequenceKind, SetKind
 from grader.values.exact import NoneKind, OpaqueKind, TextKind
 from grader.values.foreign import ForeignKind
+from grader.values.handles import HandleKind
 from grader.values.kind import Kind, Preview
 from grader.values.numeric import NumberKind
 
 NUMBER, SEQUENCE, MAPPING, FOREIGN, OPAQUE = NumberKind(), SequenceKind(), MappingKind(), ForeignKind(), OpaqueKind()
-KINDS = (NoneKind(), TextKind(), NUMBER, MAPPING, SetKind(), SEQUENCE, FOREIGN, OPAQUE)
+KINDS = (NoneKind(), TextKind(), NUMBER, MAPPING, SetKind(), SEQUENCE, HandleKind(), FOREIGN, OPAQUE)
 BY_TAG = {int(tag): kind for kind in KINDS for tag in kind.tags}
 _BY_TYPE: dict[type, Kind] = {}
 

@@ -3,24 +3,27 @@
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
 from grader.authoring.packing import filled_in, zipped
 from grader.authoring.publish import lesson
-from grader.authoring.publish.checker import checker_files
+from grader.authoring.publish.checker import checker_files, shipped_functions
 from grader.authoring.publish.leaks import refuse_leaks
 from grader.authoring.publish.stubs import cut
+from grader.course.draw import LARGER_BY, drawn_again, play
 from grader.course.load import ASSIGNMENT_FILE, Course
 from grader.course.packages import listed_packages
 from grader.grading.grader import Grader
 from grader.judge.kinds.function.exercise import Cases, FunctionExercise
 from grader.judge.kinds.function.probe import Probe
-from grader.judge.reference import ReferenceAnswers
+from grader.judge.kinds.scenario.exercise import ScenarioExercise
+from grader.judge.reference import AnsweredFunctions, ReferenceAnswers
 from grader.judge.rubric import Rubric
 from grader.model.errors import UserError
 from grader.model.files import write_atomically
@@ -28,7 +31,7 @@ from grader.model.marks import Marks
 from grader.report.text import one_line
 from grader.sandbox.backends.launch import Unconfined
 from grader.selfcheck import CASES_FILE, CHECKER_FILE
-from grader.selfcheck.cases_file import save_cases
+from grader.selfcheck.cases_file import arguments_key, save_cases
 from grader.selfcheck.check import self_check
 from grader.values.compare import is_real
 from grader.values.paths import replaced
@@ -40,14 +43,14 @@ def make_kit(course: Course, name: str) -> dict[str, bytes]:
     """The kit's files, by their paths inside it."""
     folder, reference, rubric = course.folder(name), course.reference_file(name), course.rubric(name)
     assignment, _ = course.load(name)
-    stubs = cut(reference, rubric.exercises, assignment.given)
+    stubs, shipped = cut(reference, rubric.graded, assignment.given), shipped_functions(assignment, rubric)
     text = lesson.render(folder / lesson.LESSON_FILE, stubs)
     notebook = lesson.notebook_of(text)
     fill = partial(filled_in, name=name, title=rubric.title, stubs=stubs, checker=CHECKER_FILE)
     work = {f"{name}.ipynb": (lesson.v4.writes(notebook) + "\n").encode(), f"{name}.py": fill("stubs.py")}
     refuse_wrong_marks(rubric, reference, work)
     with course.locating_errors(name):
-        cases = save_cases(_public_half(rubric, reference))
+        cases = save_cases(_public_half(rubric, shipped, reference))
     files = work | {
         f"{name}.html": fill("handout.html", body=lesson.as_html(notebook)),
         "README.md": fill("README.md"),
@@ -59,7 +62,7 @@ def make_kit(course: Course, name: str) -> dict[str, bytes]:
     shared = {path.relative_to(folder).as_posix(): path.read_bytes() for path in _shared(course, name)}
     if clash := sorted(shared.keys() & files.keys()):
         raise UserError(f"{folder / clash[0]} has the name of a file that the kit needs for itself. Rename it.")
-    checker = checker_files(assignment, folder / ASSIGNMENT_FILE)
+    checker = checker_files(assignment, shipped, folder / ASSIGNMENT_FILE)
     refuse_leaks({lesson.LESSON_FILE: text.encode()} | shared | checker | files, stubs, course.secret)
     files |= shared | {CHECKER_FILE: zipped(checker)}
     _refuse_broken_self_check(files, reference)
@@ -96,11 +99,21 @@ def _shared(course: Course, name: str) -> Iterator[Path]:
                 yield path
 
 
-def _public_half(rubric: Rubric, reference: Path) -> Rubric:
+def _public_half(rubric: Rubric, shipped: Mapping[str, Any], reference: Path) -> Rubric:
     """The rubric without hidden cases. It has recorded every reference answer that the kit needs, and no other."""
     functions = rubric.of_kind(FunctionExercise)
     exercises = {name: replace(e, draw_cases=partial(_public_cases, e)) for name, e in functions.items()}
-    public = replace(rubric, exercises=exercises, answers=ReferenceAnswers(rubric.answers.functions))
+    answers = ReferenceAnswers(rubric.answers.functions)
+    recording = AnsweredFunctions(answers)
+    scenarios = {
+        name: replace(e, draw_cases=partial(_public_cases, e), play=partial(play, shipped[name], recording))
+        for name, e in rubric.of_kind(ScenarioExercise).items()
+    }
+    public = replace(rubric, exercises={**rubric.exercises, **exercises, **scenarios}, answers=answers)
+    for name, exercise in exercises.items():
+        for case in exercise.cases.public if exercise.takes_functions else ():
+            for larger_by in (1, LARGER_BY):
+                drawn_again(shipped[arguments_key(name)], case.drawn, recording, larger_by)
     self_check(public, {reference.name: reference.read_bytes()}, Unconfined())
     # A check that allows several answers stops at the first that fits. A wrong result makes it ask for them all.
     for exercise in exercises.values():
@@ -115,7 +128,7 @@ def _public_half(rubric: Rubric, reference: Path) -> Rubric:
     return public
 
 
-def _public_cases(exercise: FunctionExercise) -> Cases:
+def _public_cases(exercise: FunctionExercise | ScenarioExercise) -> Cases:
     return replace(exercise.cases, hidden=[])
 
 

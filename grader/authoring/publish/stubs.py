@@ -13,7 +13,11 @@ from grader.extract.script import Import
 from grader.model.errors import UserError
 
 _MARKER = re.compile(r"\s*###\s*(BEGIN|END) SOLUTION")
+_CUT = "a line that is left out"
 STARTS, ENDS = "# YOUR CODE STARTS HERE", "# YOUR CODE ENDS HERE"
+
+
+Definition = ast.FunctionDef | ast.ClassDef
 
 
 class Stubs(Struct, frozen=True):
@@ -25,7 +29,7 @@ class Stubs(Struct, frozen=True):
 def cut(reference: Path, exercises: Collection[str], given: str) -> Stubs:
     source = reference.read_text(encoding="utf-8-sig")
     lines, tree = source.split("\n"), ast.parse(source)
-    nodes = {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef)}
+    nodes = {node.name: node for node in tree.body if isinstance(node, Definition)}
     gaps = list(_gaps(reference, lines))
     functions, solutions = {}, {}
     for name in exercises:
@@ -35,7 +39,7 @@ def cut(reference: Path, exercises: Collection[str], given: str) -> Stubs:
                 f"{reference}, line {node.lineno}: {name} would be handed out whole. "
                 "Put ### BEGIN SOLUTION and ### END SOLUTION around what students are to write."
             )
-        functions[name] = _stub(node, lines, own)
+        functions[name] = _class_stub(node, lines, own) if isinstance(node, ast.ClassDef) else _stub(node, lines, own)
         solutions[name] = [textwrap.dedent("\n".join(lines[gap.start : gap.stop - 2])) for gap in own]
     return Stubs(_setup(source, [nodes[name] for name in exercises], functions, given), functions, solutions)
 
@@ -52,13 +56,31 @@ def _gaps(reference: Path, lines: list[str]) -> Iterator[range]:
                 raise UserError(f"{place}: ### BEGIN SOLUTION and ### END SOLUTION must come in pairs.")
 
 
+def _class_stub(node: ast.ClassDef, lines: list[str], gaps: list[range]) -> str:
+    """A method with no gap is handed out whole. A method that lies inside a gap is left out."""
+    stub = dict(enumerate(lines, 1))
+    for gap in gaps:
+        stub |= dict.fromkeys(gap, _CUT)
+    for method in (member for member in node.body if isinstance(member, ast.FunctionDef)):
+        if own := [gap for gap in gaps if method.lineno < gap.start <= (method.end_lineno or 0)]:
+            stub |= dict.fromkeys(range(_first_line(method), (method.end_lineno or 0) + 1), _CUT)
+            stub[method.lineno] = _stub(method, lines, own)
+    numbers = range(_first_line(node), (node.end_lineno or 0) + 1)
+    return "\n".join(stub[number] for number in numbers if stub[number] is not _CUT).rstrip()
+
+
+def _first_line(node: Definition) -> int:
+    return min(part.lineno for part in (node, *node.decorator_list))
+
+
 def _stub(node: ast.FunctionDef, lines: list[str], gaps: list[range]) -> str:
     """Type annotations are dropped: they would need imports, and tell a beginner less than the docstring does."""
     for argument in ast.walk(node.args):
         if isinstance(argument, ast.arg):
             argument.annotation = None
     node.returns = None
-    stub = [*(f"@{ast.unparse(d)}" for d in node.decorator_list), f"def {node.name}({ast.unparse(node.args)}):"]
+    header = [*(f"@{ast.unparse(d)}" for d in node.decorator_list), f"def {node.name}({ast.unparse(node.args)}):"]
+    stub = [" " * node.col_offset + line for line in header]
     first, last = min(node.body[0].lineno, gaps[0].start), max(node.end_lineno or 0, gaps[-1][-1])
     for number in range(first, last + 1):
         line, gap = lines[number - 1], next((gap for gap in gaps if number in gap), None)
@@ -78,7 +100,7 @@ def _placeholders(node: ast.FunctionDef, gap: range, gaps: list[range]) -> list[
     return [f"{name} = None" for name in wanted] or ["raise NotImplementedError"]
 
 
-def _setup(source: str, solved: list[ast.FunctionDef], functions: dict[str, str], given: str) -> str:
+def _setup(source: str, solved: list[Definition], functions: dict[str, str], given: str) -> str:
     """The imports that the solutions use, and the constants and helpers that the stubs themselves name."""
     script, stubs = script_of(source), script_of("\n".join(functions.values()))
     imported = {name for s in script.statements if isinstance(s.node, Import) for name in s.names}

@@ -14,6 +14,7 @@ from grader.sandbox.messages import Call
 from grader.sandbox.session import Stopped
 from grader.values import wire
 from grader.values.compare import alike, close
+from grader.values.handles import with_handles
 
 DRAWS = 100
 SPREADS = (1.0, 0.1, 4.0)
@@ -35,7 +36,7 @@ def wide_cases(
     for number in range(DRAWS):
         try:
             with np.errstate(all="ignore"):
-                arguments = draw(WideDraw(number, number, functions, larger_by=1 + number % 3))
+                arguments = with_handles(draw(WideDraw(number, number, functions, larger_by=1 + number % 3)))
                 if number % 50 == 49:  # Some code only shows with a large count, such as a step in every hundred.
                     arguments |= {k: v + 2 * number + 2 for k, v in arguments.items() if type(v) is int and v > 1}
                 taken = {name: value for name, value in arguments.items() if name in exercise.signature.parameters}

@@ -15,6 +15,7 @@ from grader.batch.pool import run_pool
 from grader.course.load import Course
 from grader.intake.contents import is_clutter
 from grader.judge.kinds.function.exercise import FunctionExercise
+from grader.judge.kinds.scenario.exercise import ScenarioExercise
 from grader.judge.rubric import Rubric
 from grader.model.errors import UserError
 from grader.model.figures import Picture, Table
@@ -41,7 +42,9 @@ class Validation:
         """A mistake in the assignment file itself ends them with a `UserError`."""
         rubric = self.rubrics[0]
         functions = [e for r in self.rubrics for e in r.of_kind(FunctionExercise).values()]
-        cases = [case for e in functions for case in (*e.cases.public, *e.cases.hidden)]
+        scenarios = [e for r in self.rubrics for e in r.of_kind(ScenarioExercise).values()]
+        drawn = [e.cases for e in functions] + [e.cases for e in scenarios]
+        cases = [case for own in drawn for case in (*own.public, *own.hidden)]
         self._draw_pictures()
         checked = sum(len(case.gradients) for case in cases)
         gradients = f", and the reference's gradients match all {checked:,} measured slopes" if checked else ""

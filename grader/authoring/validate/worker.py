@@ -1,6 +1,6 @@
 """One worker of `grader validate`. It tries a solution, a declared mistake or a mutant."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
@@ -12,9 +12,11 @@ from grader.authoring.validate.mutants import Mutant, MutantSession
 from grader.course.load import ASSIGNMENT_FILE, Course
 from grader.grading.grader import Grader
 from grader.intake.contents import read_contents
+from grader.judge.exercise import Verdict
 from grader.judge.kinds.function.exercise import Case, FunctionExercise
 from grader.judge.kinds.function.runner import CaseRunner
 from grader.judge.kinds.function.verdict import FunctionVerdict
+from grader.judge.kinds.scenario.exercise import ScenarioExercise
 from grader.judge.marking import mark_hidden, mark_public
 from grader.judge.opening import opening
 from grader.judge.reference_runner import ReferenceRunner
@@ -100,7 +102,10 @@ class ValidationWorker:
 
     def _mutant(self, mutant: Mutant) -> Iterator[Remark]:
         name, file = mutant.exercise, self.course.reference_file(self.name)
-        others = {other: FunctionVerdict(e, "passed") for other, e in self.functions.items() if other != name}
+        if name not in self.functions:
+            yield from self._mutant_of_scenarios(mutant)
+            return
+        others = self._all_right(but=[name])
         for rubric in self.rubrics:
             work = Work(rubric, self.program, MutantSession(self.session, mutant), self.runner)
             verdict = mark_hidden(work, mark_public(work, others), skip=others)[name]
@@ -113,6 +118,26 @@ class ValidationWorker:
                 return
             if not verdict.fails_only_hidden:
                 return  # The public cases are the same under every secret.
+
+    def _mutant_of_scenarios(self, mutant: Mutant) -> Iterator[Remark]:
+        """Any scenario may catch it. If none ever does, only the instructor can tell whether it matters."""
+        file, passes = self.course.reference_file(self.name), []
+        for rubric in self.rubrics:
+            others = self._all_right(but=rubric.of_kind(ScenarioExercise))
+            work = Work(rubric, self.program, MutantSession(self.session, mutant), self.runner)
+            public = mark_public(work, others)
+            if any(verdict.status != "passed" for verdict in public.values()):
+                return  # The public cases are the same under every secret.
+            passes.append(all(own.status == "passed" for own in mark_hidden(work, public, skip=others).values()))
+        if all(passes):
+            yield Remark("equivalent", file, mutant.line, f"no scenario sees a difference with: {mutant.change}")
+        elif any(passes):
+            yield Remark("survivor", file, mutant.line, f"only some secrets' scenarios catch: {mutant.change}")
+
+    def _all_right(self, but: Collection[str]) -> dict[str, Verdict]:
+        exercises = {name: exercise for name, exercise in self.rubrics[0].exercises.items() if name not in but}
+        functions = {name: FunctionVerdict(e, "passed") for name, e in self.functions.items() if name in exercises}
+        return {name: Verdict(exercise, "passed") for name, exercise in exercises.items()} | functions
 
     def _wide_cases(self, name: str) -> list[Case]:
         if name not in self.wide:

@@ -69,6 +69,10 @@ class Edit(Struct, frozen=True):
     statement: ast.stmt
     changes: Sequence[tuple[ast.AST, str, Any]]  # A node, one of its fields, and the field's new value.
 
+    @property
+    def commonness(self) -> int:
+        return {"term": 1, "key": 2, "variable": 2}.get(self.kind, 0)
+
     @contextmanager
     def applied(self) -> Iterator[None]:
         before = [(node, field, getattr(node, field)) for node, field, _ in self.changes]
@@ -88,6 +92,21 @@ def statements_of(root: ast.AST) -> list[ast.stmt]:
     """In the order in which they are written. Docstrings, prints and assertions compute nothing, and are left out."""
     found = [node for node in ast.walk(root) if isinstance(node, ast.stmt) and not _computes_nothing(node)]
     return sorted(found, key=lambda statement: statement.lineno)
+
+
+def functions_in(definition: ast.stmt) -> list[ast.FunctionDef]:
+    """The function itself, or a class's methods."""
+    members = definition.body if isinstance(definition, ast.ClassDef) else [definition]
+    return [member for member in members if isinstance(member, ast.FunctionDef)]
+
+
+def edits_of_function(function: ast.FunctionDef) -> Iterator[Edit]:
+    statements = statements_of(function)
+    constants = (node.value for s in statements for node in ast.walk(s) if isinstance(node, ast.Constant))
+    words = Vocabulary.of(function, [key for key in constants if isinstance(key, str) and key.isidentifier()])
+    yield from layout_edits(function)
+    for statement in statements:
+        yield from statement_edits(statement, words)
 
 
 def layout_edits(root: ast.AST) -> Iterator[Edit]:

@@ -9,12 +9,12 @@ from grader.diagnose.diagnosis import Blame, Diagnosis, wrong_in
 from grader.diagnose.locate.mutations import Edit, Kind, Vocabulary, layout_edits, statement_edits, statements_of
 from grader.diagnose.locate.trace import Trace
 from grader.extract.parse import UNPARSABLE
-from grader.extract.program import Part
+from grader.extract.program import Part, Program
 
 MAX_EDITS = 300
 MAX_EDITS_OF_SLOW_CODE = 10
 MAX_EDITS_FOR_A_HINT = 40
-_HINTS: dict[Kind, str] = {
+HINTS: dict[Kind, str] = {
     "operator": "Check the signs and operators on this line.",
     "term": "A term on this line is missing, or is one too many.",
     "transpose": "Check which arrays on this line are transposed.",
@@ -38,7 +38,7 @@ def first_fixing_edit(diagnosis: Diagnosis, edits: Edits, wanted: frozenset[str]
     exercise, results = diagnosis.exercise, diagnosis.verdict.results
     wholly |= not diagnosis.failure.values  # A result that was not there at all proves little by being partly right.
     for part, edit in edits:
-        if not (patches := _patches(diagnosis, part, edit)):
+        if not (patches := patches_for(diagnosis.runner.program, part, diagnosis.trees[part], edit)):
             continue
         left = diagnosis.wrong_after(diagnosis.run([diagnosis.call()], patches=patches)[0], patches=patches)
         fixed = wanted - left
@@ -49,7 +49,7 @@ def first_fixing_edit(diagnosis: Diagnosis, edits: Edits, wanted: frozenset[str]
             diagnosis.wrong_after(outcome, result.case, patches=patches) <= wrong_in(result, exercise) - fixed
             for result, outcome in zip(results, outcomes, strict=True)
         ):
-            return Blame(part, edit.line, fixed, _HINTS[edit.kind])
+            return Blame(part, edit.line, fixed, HINTS[edit.kind])
     return None
 
 
@@ -102,14 +102,13 @@ def _edits(diagnosis: Diagnosis, statements: list[tuple[Part, ast.stmt]]) -> Ite
     keys = [key for leaf in leaves for key in leaf.path[-1:] if isinstance(key, str)]
     words = {part: Vocabulary.of(diagnosis.trees[part], keys) for part in {part for part, _ in statements}}
     found = [(part, edit) for part, node in statements for edit in statement_edits(node, words[part].at(node))]
-    yield from sorted(found, key=lambda pair: {"term": 1, "key": 2, "variable": 2}.get(pair[1].kind, 0))
+    yield from sorted(found, key=lambda pair: pair[1].commonness)
 
 
-def _patches(diagnosis: Diagnosis, part: Part, edit: Edit) -> dict[int, bytes]:
-    program = diagnosis.runner.program
+def patches_for(program: Program, part: Part, tree: ast.stmt, edit: Edit) -> dict[int, bytes]:
     try:
         with edit.applied():
-            code = program.compile(part.statement.cell, diagnosis.trees[part])
+            code = program.compile(part.statement.cell, tree)
     except (*UNPARSABLE, TypeError):
         return {}
     return {program.parts.index(part): marshal.dumps(code)}

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 from grader.judge.exercise import Exercise, Verdict
 from grader.judge.kinds.function import marking as function
 from grader.judge.kinds.function.exercise import FunctionExercise
+from grader.judge.kinds.scenario import marking as scenario
+from grader.judge.kinds.scenario.exercise import ScenarioExercise
 from grader.judge.work import Work
 
 # Given an exercise and the verdicts so far, gives its verdict and any earlier ones that it changes.
@@ -17,4 +19,7 @@ class Marker(NamedTuple):
     hidden: Mark  # The verdicts include its own public one. It gives none if that stands.
 
 
-MARKERS: dict[type[Exercise], Marker] = {FunctionExercise: Marker(function.mark_public, function.mark_hidden)}
+MARKERS: dict[type[Exercise], Marker] = {
+    FunctionExercise: Marker(function.mark_public, function.mark_hidden),
+    ScenarioExercise: Marker(scenario.mark_public, scenario.mark_hidden),
+}

@@ -16,6 +16,7 @@ import numpy as np
 from grader.model.code import Signature
 from grader.sandbox.messages import HelperCall, HelperSubstitution, Outcome
 from grader.values import wire
+from grader.values.handles import with_handles
 
 _NAMED = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
 _signature_of = lru_cache(maxsize=1)(inspect.signature)
@@ -85,7 +86,7 @@ def proxy(
         return dict(zip(wanted, args, strict=False)) | {name: kwargs[name] for name in wanted if name in kwargs}
 
     def lent(*args: Any, **kwargs: Any) -> Any:
-        arguments = arguments_of(args, kwargs)
+        arguments = with_handles(arguments_of(args, kwargs))
         outcome = ask(
             HelperCall(substitution.signature.name, {name: wire.encode(v, budget) for name, v in arguments.items()})
         )

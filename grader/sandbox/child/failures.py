@@ -7,6 +7,7 @@ from types import FrameType, ModuleType
 import numpy as np
 
 from grader.model.code import CELL_PREFIX
+from grader.sandbox.calls import class_names
 from grader.sandbox.child.capture import normalise_output
 from grader.sandbox.child.other_versions import is_of_another_version
 from grader.sandbox.messages import MAX_TEXT, Origin, Raised
@@ -15,15 +16,16 @@ from grader.sandbox.messages import MAX_TEXT, Origin, Raised
 def describe(error: BaseException) -> Raised:
     frames = [pair for pair in traceback.walk_tb(error.__traceback__) if _is_student(pair[0])]
     variables = frames[-1][0].f_locals if frames else {}
-    kind = next(kind for kind in type(error).__mro__ if not kind.__name__.startswith("_"))
+    kind, *bases = class_names(type(error))
     return Raised(
-        kind="MemoryError" if isinstance(error, MemoryError) else kind.__name__[:MAX_TEXT],
+        kind="MemoryError" if isinstance(error, MemoryError) else kind,
         message=normalise_output(str(error)[: 2 * MAX_TEXT])[:MAX_TEXT],
         frames=[(frame.f_code.co_filename, line or 0) for frame, line in frames[-20:]],
         name=_undefined_name(error)[:MAX_TEXT],
         shapes={name: list(value.shape) for name, value in variables.items() if isinstance(value, np.ndarray)},
         origin=_origin(error),
         lent_helper=str(getattr(error, "lent_helper", "")),
+        bases=bases,
     )
 
 

@@ -3,6 +3,7 @@
 import builtins
 import marshal
 import sys
+import threading
 import time
 import warnings
 from collections.abc import Callable
@@ -15,7 +16,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from grader.model.code import MAIN
+from grader.sandbox.calls import answer_callback
 from grader.sandbox.child import calling, notebook_shims, numpy_versions
+from grader.sandbox.child.callbacks import Callbacks
 from grader.sandbox.child.capture import Printed, TracePoint, normalise_output
 from grader.sandbox.child.counting import LineCounter
 from grader.sandbox.child.failures import describe
@@ -25,17 +28,21 @@ from grader.sandbox.messages import (
     Channel,
     Done,
     HelperCall,
+    Invoke,
     Open,
     Outcome,
     Raised,
     Run,
     StudentArgument,
 )
+from grader.sandbox.objects import Objects
 from grader.sandbox.seeds import reseed
 from grader.values import wire
+from grader.values.handles import Handle, own_handle
 from grader.values.sharing import shared_parts
 
 _RECURSION_LIMIT = sys.getrecursionlimit()
+_CHANNEL_LOCK = threading.RLock()  # Student code may call a function argument from several threads.
 
 
 def serve(channel: Channel, prepare: Callable[[Open], None]) -> None:
@@ -51,6 +58,10 @@ def serve(channel: Channel, prepare: Callable[[Open], None]) -> None:
     loaded = None
     while True:
         run = channel.receive()
+        if isinstance(run, Invoke):
+            assert loaded
+            channel.send(Done([loaded.invoke(run)]))
+            continue
         started = time.process_time()
         if loaded and run.is_reference and loaded.run.is_reference and loaded.run.signature == run.signature:
             outcomes = [loaded.call(call) for call in run.calls]
@@ -99,6 +110,8 @@ class Loaded:
             substitution.known_as: calling.proxy(substitution, None, self._ask, self.budget)
             for substitution in run.substitutions
         }
+        self.objects = Objects(self._function, self.modules, self.budget)
+        Handle.call_remote = Callbacks(self._ask, self.budget, are_pure=bool(run.calls))
         sys.stdout = sys.stderr = Printed()
         setattr(builtins, TRACE_POINT, TracePoint({}, record=False))
         _reset_settings()
@@ -144,6 +157,17 @@ class Loaded:
             shared=wire.encode(shared, 2**18) if shared else b"",
             old_forms=sorted(numpy_versions.uses),
         )
+
+    def invoke(self, message: Invoke) -> Outcome:
+        """One step of a scenario."""
+        printed = sys.stdout = sys.stderr = Printed()
+        try:
+            return Outcome(self.objects.perform(message), printed=normalise_output(printed.getvalue()))
+        except BaseException as error:
+            raised = self._cause(describe(error))
+            if numpy_versions.is_form_of_call(raised.message):
+                numpy_versions.accept_other_calls()
+            return Outcome(raised=raised, printed=normalise_output(printed.getvalue()))
 
     def _cause(self, raised: Raised) -> Raised:
         """A name may be undefined because its own line failed."""
@@ -200,7 +224,14 @@ class Loaded:
             own = own[key]
         return {**own, **given} if source.extras_only else own
 
-    def _ask(self, helper_call: HelperCall) -> Outcome:
-        self.channel.send(helper_call)
-        outcome: Outcome = self.channel.receive()
+    def _ask(self, question: HelperCall | Invoke) -> Outcome:
+        """Before it answers, the judge may call a function or an object that this process has passed to it."""
+        with _CHANNEL_LOCK:
+            self.channel.send(question)
+            while isinstance(message := self.channel.receive(), Invoke):
+                is_function = own_handle(message.token) is not None
+                self.channel.send(
+                    Done([answer_callback(message, self.budget) if is_function else self.invoke(message)])
+                )
+        outcome: Outcome = message
         return outcome

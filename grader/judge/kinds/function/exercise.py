@@ -17,6 +17,7 @@ from grader.model.figures import Picture
 from grader.model.sized_cache import SizedCache
 from grader.sandbox.messages import StudentArgument
 from grader.values import wire
+from grader.values.handles import Handle, without_handles
 from grader.values.kind import Preview
 from grader.values.paths import Leaf, Path, leaves_of
 from grader.values.table import preview
@@ -41,6 +42,8 @@ class Case(Struct, frozen=True, eq=False, dict=True):
     shared: list[list[Path]] | None = None  # The parts of the result that share memory, where that is known.
     layout: int = 0  # The reference's own, or the number of another.
     other_layouts: tuple["Case", ...] = ()
+    drawn: tuple[int, int] = (0, 0)  # The seed and the number that it was drawn with.
+    methods: tuple[str, ...] = ()  # For a scenario: the method that gave each result.
 
     @cached_property
     def encoded(self) -> dict[str, bytes]:
@@ -93,13 +96,15 @@ class FunctionExercise(Exercise, frozen=True, eq=False, dict=True, kw_only=True)
 
     @cached_property
     def weights(self) -> dict[str, float]:
-        gradient = {"values": 3, "gradient": 4} if self.cases.public[0].gradients else {}
-        parts = {"structure": 1, "shape": 2, "values": 7} | gradient | ({"vectorised": 4} if self.vectorised else {})
-        return {name: part / sum(parts.values()) for name, part in parts.items()}
+        return weights_of(bool(self.cases.public[0].gradients), self.vectorised)
 
     @property
     def definitions(self) -> dict[str, Signature]:
         return {self.name: self.signature}
+
+    @property
+    def takes_functions(self) -> bool:
+        return any(isinstance(leaf.value, Handle) for case in self.cases.public for leaf in case.inputs)
 
     @cached_property
     def suppliers(self) -> tuple[str, ...]:
@@ -116,4 +121,10 @@ class FunctionExercise(Exercise, frozen=True, eq=False, dict=True, kw_only=True)
         with suppress(UserError), np.errstate(all="ignore"):  # A fault in a check is reported where it counts.
             probe = Probe(first.arguments, first.expected, first.expected, reference, lambda _: None)
             list(self.check(probe) if self.check else ())
-        return [(case.arguments, case.expected) for case in (*self.cases.public, *self.cases.hidden)]
+        return without_handles([(case.arguments, case.expected) for case in (*self.cases.public, *self.cases.hidden)])
+
+
+def weights_of(has_gradients: bool, vectorised: bool = False) -> dict[str, float]:
+    gradient = {"values": 3, "gradient": 4} if has_gradients else {}
+    parts = {"structure": 1, "shape": 2, "values": 7} | gradient | ({"vectorised": 4} if vectorised else {})
+    return {name: part / sum(parts.values()) for name, part in parts.items()}

@@ -20,9 +20,9 @@ def helpers_for(
     runner: CaseRunner, exercise: FunctionExercise, verdicts: Mapping[str, FunctionVerdict]
 ) -> list[Helper]:
     """A helper of the student's own choosing is lent only where that gives no answer away."""
-    helpers = [_helper(runner, verdicts[name]) for name in runner.rubric.helpers_of(exercise) if name in verdicts]
+    helpers = [helper_from(runner, verdicts[name]) for name in runner.rubric.helpers_of(exercise) if name in verdicts]
     called = (verdicts[other.name] for other in runner.work.own_helpers_of(exercise) if other.name in verdicts)
-    chosen = [_helper(runner, verdict) for verdict in called if verdict.status not in ("missing", "not_attempted")]
+    chosen = [helper_from(runner, verdict) for verdict in called if verdict.status not in ("missing", "not_attempted")]
     if runner.rubric.answers.is_live and (wrong := [helper for helper in chosen if not helper.is_right]):
         lend = tuple(helper for helper in helpers if not helper.is_right)
         answering = set(_giving_the_answer(runner, exercise, RunStrategy((*lend, *wrong))))
@@ -51,7 +51,7 @@ def _passes_on_the_input(case: Case, call: HelperCall) -> bool:
     return any(close(np.sort(part, axis=None), np.sort(largest, axis=None)) for part in given)
 
 
-def _helper(runner: CaseRunner, verdict: FunctionVerdict) -> Helper:
+def helper_from(runner: CaseRunner, verdict: FunctionVerdict) -> Helper:
     exercise, strategy = verdict.exercise, verdict.strategy
     layout = verdict.results[0].case.layout if verdict.results else 0
     return Helper(

@@ -1,6 +1,6 @@
 """Marks one function. It passes if it is right with lent helpers, or as handed in."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -14,21 +14,21 @@ from grader.judge.kinds.function.runner import CaseResult, CaseRunner, Helper, R
 from grader.judge.kinds.function.spelling import Spelling, misspelt_keys
 from grader.judge.kinds.function.strategies import best_strategy, earned_by, failing_as_handed_in
 from grader.judge.kinds.function.untouched import is_untouched
-from grader.judge.kinds.function.verdict import Clash, FunctionVerdict, function_verdicts
+from grader.judge.kinds.function.verdict import CaseVerdict, Clash, FunctionVerdict, function_verdicts
 from grader.judge.work import Work
 from grader.model.marks import ExerciseStatus, FindingKind
 from grader.sandbox.session import Stopped
 
 MAX_SPELLING_ROUNDS = 12
-_STATUS_OF_STOP: dict[str, ExerciseStatus] = {
+STATUS_OF_STOP: dict[str, ExerciseStatus] = {
     "cpu": "out_of_time",
     "wall": "out_of_time",
     "memory": "out_of_memory",
     "scratch": "out_of_memory",
 }
-_STATUS_OF_ERROR: dict[str, ExerciseStatus] = {"MemoryError": "out_of_memory", "SystemExit": "crashed"}
+STATUS_OF_ERROR: dict[str, ExerciseStatus] = {"MemoryError": "out_of_memory", "SystemExit": "crashed"}
 _ERRORS_OF_READING = ("TypeError", "ValueError", "KeyError", "IndexError", "AttributeError")
-_UNDECIDED = "cannot be decided here: it takes a route that only the full grader can follow, and it may well be right"
+UNDECIDED = "cannot be decided here: it takes a route that only the full grader can follow, and it may well be right"
 
 
 def mark_public(work: Work, exercise: FunctionExercise, verdicts: Mapping[str, Verdict]) -> dict[str, FunctionVerdict]:
@@ -42,17 +42,26 @@ def mark_public(work: Work, exercise: FunctionExercise, verdicts: Mapping[str, V
     return makers | {exercise.name: replace(verdict, clash=None)}
 
 
-def mark_hidden(work: Work, exercise: FunctionExercise, verdicts: Mapping[str, Verdict]) -> dict[str, FunctionVerdict]:
+def mark_hidden(work: Work, exercise: FunctionExercise, verdicts: Mapping[str, Verdict]) -> dict[str, Verdict]:
+    runner, earlier = CaseRunner(work), function_verdicts(verdicts)
+    verdict = earlier.pop(exercise.name)
+
+    def run_hidden() -> list[CaseResult]:
+        helpers, spelling = helpers_for(runner, exercise, earlier), _spelling_charged(earlier)
+        return best_strategy(runner, exercise, helpers, spelling, exercise.cases.hidden, verdict.strategy)[1]
+
+    return after_hidden_cases(work, verdict, run_hidden) if exercise.cases.hidden else {}
+
+
+def after_hidden_cases(work: Work, verdict: CaseVerdict, run: Callable[[], Sequence[CaseResult]]) -> dict[str, Verdict]:
     """However the student's code fails a hidden case, it costs the same checks under the same status."""
-    runner, name, earlier = CaseRunner(work), exercise.name, function_verdicts(verdicts)
-    verdict = earlier.pop(name)
-    checked = verdict.earned & {"values", "gradient"}
-    if not checked or not exercise.cases.hidden:
+    exercise, name = verdict.exercise, verdict.exercise.name
+    if not (checked := verdict.earned & {"values", "gradient"}):
         return {}
-    helpers, spelling = helpers_for(runner, exercise, earlier), _spelling_charged(earlier)
     try:
-        _, results = best_strategy(runner, exercise, helpers, spelling, exercise.cases.hidden, verdict.strategy)
-        kept, hold = earned_by(exercise, results), holding.hold_for_errors(work, name, (r.outcome for r in results))
+        results = run()
+        kept, outcomes = earned_by(exercise, results), [result.outcome for result in results]
+        hold = next(filter(None, (holding.hold_for_errors(work, own, outcomes) for own in exercise.definitions)), None)
     except Stopped as stop:
         kept, hold = frozenset(), holding.hold_for_stop(work, name, stop)
     if checked <= kept:
@@ -91,10 +100,10 @@ def _public_verdict(
     if hold := holding.hold_for_errors(runner.work, exercise.name, (result.outcome for result in verdict.results)):
         return holding.held(verdict, hold)
     if any(result.is_undecided for result in verdict.results):
-        return holding.held(verdict, Hold(FindingKind.UNDECIDED, _UNDECIDED))
+        return holding.held(verdict, Hold(FindingKind.UNDECIDED, UNDECIDED))
     if hold := _hold_for_unknown_cache(runner, verdict, verdicts):
         return holding.held(verdict, hold)
-    status = _STATUS_OF_ERROR.get(raised.kind, "raised") if raised else "failed"
+    status = STATUS_OF_ERROR.get(raised.kind, "raised") if raised else "failed"
     return replace(verdict, status=status, misspelt=_misspelt(runner, verdict, spelling))
 
 
@@ -148,7 +157,7 @@ def _hold_for_unknown_cache(
 def _stopped(runner: CaseRunner, exercise: FunctionExercise, stop: Stopped) -> FunctionVerdict:
     hold = holding.hold_for_stop(runner.work, exercise.name, stop)
     return FunctionVerdict(
-        exercise, "held" if hold else _STATUS_OF_STOP.get(stop.cause, "crashed"), stop=stop, hold=hold
+        exercise, "held" if hold else STATUS_OF_STOP.get(stop.cause, "crashed"), stop=stop, hold=hold
     )
 
 

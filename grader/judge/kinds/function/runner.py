@@ -19,6 +19,7 @@ from grader.model.limits import Limits
 from grader.model.text import RESULT
 from grader.sandbox.messages import Call, Done, HelperCall, HelperSubstitution, Outcome, Run
 from grader.values import wire
+from grader.values.handles import with_handles
 from grader.values.kind import Opaque
 
 LentCalls = dict[str, list[tuple[HelperCall, Done]]]  # The first calls to each lent helper, with their answers.
@@ -97,7 +98,7 @@ class CaseRunner:
         """`lent` is filled in by the run. `options` are further fields of `Run`."""
 
         def lend(helper_call: HelperCall) -> Done:
-            answer = self._lend(strategy, helper_call)
+            answer = self.lend(strategy, helper_call)
             if lent is not None and len(made := lent.setdefault(helper_call.name, [])) < 10:
                 made.append((helper_call, answer))
             return answer
@@ -108,7 +109,7 @@ class CaseRunner:
             [exercise.name, *suppliers], without=crashed, globals_at_definition=strategy.globals_at_definition
         )
         calls = [_respelt(call, strategy.spelling) for call in calls] if strategy.spelling else calls
-        run = Run(steps, exercise.signature, calls, list(self._substitutions(strategy)), **options)
+        run = Run(steps, exercise.signature, calls, list(self.substitutions(strategy)), **options)
         outcomes = self.work.run(run, lend, limits)
         return [replace(outcome, value=strategy.spelling.undone(outcome.value)) for outcome in outcomes]
 
@@ -121,6 +122,7 @@ class CaseRunner:
         reruns: list[Call] = []
 
         def rerun(layout: Case, changes: dict[str, Any]) -> Any:
+            changes = with_handles(changes)
             reruns.append(replace(self.call(case, strategy), arguments=case.encoded | wire.encode_each(changes)))
             result = read_outcome(layout, self.run(exercise, strategy, reruns[-1:], **options)[0])
             return rebuilt(layout, result.values) if result.passed else None
@@ -153,7 +155,7 @@ class CaseRunner:
             return problems
         return list(sharing_problems(case, decoded(result.outcome.shared)))
 
-    def _substitutions(self, strategy: RunStrategy) -> Iterator[HelperSubstitution]:
+    def substitutions(self, strategy: RunStrategy) -> Iterator[HelperSubstitution]:
         for helper in strategy.lend:
             signature = self.functions[helper.name].signature
             yield HelperSubstitution(
@@ -162,7 +164,7 @@ class CaseRunner:
             if not self.program.definitions[helper.name] and (misspelt := self.program.lookalike(helper.name)):
                 yield HelperSubstitution(signature, misspelt.names[0])
 
-    def _lend(self, strategy: RunStrategy, helper_call: HelperCall) -> Done:
+    def lend(self, strategy: RunStrategy, helper_call: HelperCall) -> Done:
         """The reference's answer, in the layout and with the spelling that the student's callers expect."""
         layout = next((helper.layout for helper in strategy.lend if helper.name == helper_call.name), 0)
         if not (layout or strategy.spelling):

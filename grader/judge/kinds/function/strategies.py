@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from grader.judge.exercise import Exercise
 from grader.judge.kinds.function.exercise import Case, FunctionExercise
 from grader.judge.kinds.function.runner import CaseResult, CaseRunner, Helper, RunStrategy, read_outcome
 from grader.judge.kinds.function.spelling import Spelling
@@ -72,7 +73,7 @@ def failing_as_handed_in(
     return None
 
 
-def earned_by(exercise: FunctionExercise, results: Sequence[CaseResult]) -> frozenset[str]:
+def earned_by(exercise: Exercise, results: Sequence[CaseResult]) -> frozenset[str]:
     """The checks that all these results pass. Vectorisation is checked separately, and only for right answers."""
     failed = {problem.check for result in results for problem in result.problems}
     if "structure" in failed:

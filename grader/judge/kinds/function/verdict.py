@@ -20,13 +20,10 @@ class Clash(Struct, frozen=True):
     is_in_ungraded_part: bool  # Then it is the helpers that are charged.
 
 
-class FunctionVerdict(Verdict, frozen=True):
-    exercise: FunctionExercise
-    strategy: RunStrategy = RunStrategy()
+class CaseVerdict(Verdict, frozen=True):
+    """The verdict on any exercise that is run on cases."""
+
     results: Sequence[CaseResult] = ()
-    loop: tuple[Cell, int] | None = None
-    misspelt: Spelling = Spelling()  # The keys that this exercise is charged for.
-    clash: Clash | None = None
 
     @property
     def failure(self) -> CaseResult | None:
@@ -44,7 +41,20 @@ class FunctionVerdict(Verdict, frozen=True):
             return []
         if missed := [name for name in ("structure", "shape") if name not in self.earned]:
             return missed[:1]
-        return ["values", "gradient", *(["vectorised"] if self.loop else [])]
+        return ["values", "gradient"]
+
+
+class FunctionVerdict(CaseVerdict, frozen=True):
+    exercise: FunctionExercise
+    strategy: RunStrategy = RunStrategy()
+    loop: tuple[Cell, int] | None = None
+    misspelt: Spelling = Spelling()  # The keys that this exercise is charged for.
+    clash: Clash | None = None
+
+    @property
+    def checks_made(self) -> list[str]:
+        made = super().checks_made
+        return [*made, "vectorised"] if self.loop and "values" in made else made
 
 
 def function_verdicts(verdicts: Mapping[str, Verdict]) -> dict[str, FunctionVerdict]:

@@ -1,0 +1,131 @@
+"""Builds the scenario exercises of an assignment, by playing each on the reference."""
+
+import ast
+import inspect
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from grader.course.assignment import Assignment, DeclaredExercise, DeclaredScenario
+from grader.course.cases import drawn_cases
+from grader.course.draw import Draw, Redraw, play
+from grader.course.expected import expecting, on_their_own_scale
+from grader.course.functions import Locating, callees
+from grader.judge.kinds.function.exercise import Case, Cases
+from grader.judge.kinds.function.gradient import STEP
+from grader.judge.kinds.scenario.exercise import Gradient, ScenarioExercise, as_result, yields
+from grader.judge.kinds.scenario.remote import Connection
+from grader.sandbox.messages import Invoke, Outcome
+from grader.sandbox.objects import Objects
+from grader.sandbox.seeds import seeded
+from grader.values.compare import close
+from grader.values.kind import TOLERANCE
+
+MAX_SLOPES = 20  # Entries of a gradient that are measured.
+Scenario = Callable[[Any, Draw], Iterable[Any]]
+
+
+def scenario_exercises(
+    name: str, assignment: Assignment, reference: dict[str, Any], source: str, secret: str, locating: Locating
+) -> Iterator[ScenarioExercise]:
+    nodes = {node.name: node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef | ast.ClassDef)}
+    walked = {defined: list(ast.walk(node)) for defined, node in nodes.items()}
+    for scenario, declared in assignment.of_kind(DeclaredScenario).items():
+        with locating(declared.function):
+            names = _names_used(declared.function)
+            if unknown := [used for used in names if used not in nodes]:
+                raise NameError(f"reference/{name}.py has no class or function {unknown[0]}")
+        used = dict.fromkeys(other for own in names for other in [own, *callees(own, walked)])
+        exercise = partial(_cases, f"{name}/{scenario}", declared, names, reference, secret, locating)
+        yield ScenarioExercise(
+            name=scenario,
+            points=declared.points,
+            helpers=tuple(helper for helper in used if helper in assignment.of_kind(DeclaredExercise)),
+            names=names,
+            methods=tuple((cls, method) for cls in names for method in _plain_methods(nodes[cls])),
+            play=partial(play, declared.function, reference),
+            draw_cases=cache(exercise),
+        )
+
+
+def _names_used(scenario: Callable[..., Any]) -> tuple[str, ...]:
+    """Each `code.NAME` in the scenario, and in the functions of its file that it calls."""
+    parameters = list(inspect.signature(scenario).parameters)
+    if len(parameters) != 2 or not inspect.isgeneratorfunction(scenario):
+        raise TypeError("a scenario takes `code` and `draw`, and yields each result with its name")
+    tree = ast.parse(Path(scenario.__code__.co_filename).read_bytes())
+    walked = {node.name: list(ast.walk(node)) for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)}
+    nodes = [node for own in (scenario.__name__, *callees(scenario.__name__, walked)) for node in walked[own]]
+    used = [node.attr for node in nodes if isinstance(node, ast.Attribute) and ast.unparse(node.value) == parameters[0]]
+    if not used:
+        raise ValueError(f"a scenario must use at least one class or function, as {parameters[0]}.NAME")
+    return tuple(dict.fromkeys(used))
+
+
+def _plain_methods(node: ast.FunctionDef | ast.ClassDef) -> list[str]:
+    members = node.body if isinstance(node, ast.ClassDef) else []
+    return [member.name for member in members if isinstance(member, ast.FunctionDef) and not member.decorator_list]
+
+
+def _cases(
+    key: str,
+    declared: DeclaredScenario,
+    names: tuple[str, ...],
+    reference: dict[str, Any],
+    secret: str,
+    locating: Locating,
+) -> Cases:
+    with locating(declared.function), np.errstate(all="ignore"):
+        draw_case = partial(_case, declared.function, names, reference)
+        cases = on_their_own_scale(drawn_cases(key, secret, declared.public, declared.hidden, draw_case))
+    return Cases(cases[: declared.public], cases[declared.public :], None, False)
+
+
+def _case(scenario: Scenario, names: tuple[str, ...], reference: dict[str, Any], drawn: tuple[int, int]) -> Case:
+    objects = Objects(reference.__getitem__, [reference["__name__"]], float("inf"))
+
+    def ask(message: Invoke) -> Outcome:
+        return Outcome(objects.perform(message))
+
+    connection, yielded, gradients = Connection(ask), [], []
+    with seeded():
+        for one in yields(partial(play, scenario, reference), connection, drawn):
+            yielded.append(one)
+            if one.gradient:
+                _check_gradient(one.name, one.value, one.gradient)
+                gradients.append(len(yielded) - 1)
+    if unseen := sorted(connection.names - {*names}):
+        raise ValueError(f"write {unseen[0]} out as code.{unseen[0]}, so that the grader knows what to load")
+    if not yielded:
+        raise ValueError("the scenario yields nothing")
+    result = as_result(yielded)
+    case = expecting({}, result, result, tuple(one.name for one in yielded), ())
+    slopes = {leaf.name: leaf.value for leaf in case.leaves if (leaf.path or (0,))[0] in gradients}
+    return replace(case, gradients=slopes, shared=None, drawn=drawn, methods=tuple(one.method for one in yielded))
+
+
+def _check_gradient(name: str, value: Any, gradient: Gradient) -> None:
+    """The reference's gradient must be the slope of its own cost, at a sample of the entries."""
+    array = gradient.by
+    if not isinstance(array, np.ndarray) or np.shape(value) != array.shape or array.dtype != float:
+        raise TypeError(f"the gradient {name} must be taken by an array of float64 that has its shape")
+    places = np.random.default_rng(0).permutation(array.size)[:MAX_SLOPES]
+    measured = np.array([_slope(gradient, place, STEP) for place in places])
+    if close(np.ravel(value)[places], measured, TOLERANCE / 4, 1e-8):
+        return
+    if not close(np.array([_slope(gradient, place, 3 * STEP) for place in places]), measured, TOLERANCE / 100):
+        raise Redraw(f"the cost of {name} has a kink")
+    raise ValueError(f"the reference's {name} is not the gradient of its cost")
+
+
+def _slope(gradient: Gradient, place: int, step: float) -> float:
+    start, costs = gradient.by.flat[place], []
+    for change in (step, -step):
+        gradient.by.flat[place] = start + change
+        costs.append(np.sum(gradient.of()))
+    gradient.by.flat[place] = start
+    return float(costs[0] - costs[1]) / (2 * step)

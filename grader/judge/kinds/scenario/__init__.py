@@ -1,0 +1,1 @@
+"""Scenarios: an instructor's function that uses the student's classes and functions through handles."""

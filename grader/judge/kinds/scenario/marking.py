@@ -1,0 +1,123 @@
+"""Marks one scenario. It passes if it is right as handed in, or once the mistakes charged elsewhere are replaced."""
+
+import ast
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from grader.extract.program import Program
+from grader.extract.stubs import is_blank, is_stub
+from grader.judge import holding
+from grader.judge.exercise import Hold, Verdict
+from grader.judge.kinds.function.helpers import helper_from
+from grader.judge.kinds.function.marking import STATUS_OF_ERROR, STATUS_OF_STOP, UNDECIDED, after_hidden_cases
+from grader.judge.kinds.function.runner import CaseResult, CaseRunner, RunStrategy
+from grader.judge.kinds.function.strategies import earned_by
+from grader.judge.kinds.function.verdict import CaseVerdict, function_verdicts
+from grader.judge.kinds.scenario.exercise import ScenarioExercise
+from grader.judge.kinds.scenario.runner import Lending, ScenarioRunner
+from grader.judge.work import Work
+from grader.model.marks import FindingKind
+from grader.sandbox.session import Stopped
+
+
+class ScenarioVerdict(CaseVerdict, frozen=True):
+    exercise: ScenarioExercise
+    lending: Lending = Lending()
+    wrong_methods: tuple[tuple[str, str], ...] = ()  # Lending any one of these makes the scenario pass.
+
+
+def mark_public(work: Work, exercise: ScenarioExercise, verdicts: Mapping[str, Verdict]) -> dict[str, ScenarioVerdict]:
+    return {exercise.name: _public_verdict(work, exercise, verdicts)}
+
+
+def mark_hidden(work: Work, exercise: ScenarioExercise, verdicts: Mapping[str, Verdict]) -> dict[str, Verdict]:
+    verdict = verdicts[exercise.name]
+    assert isinstance(verdict, ScenarioVerdict)
+
+    def run_hidden() -> Sequence[CaseResult]:
+        results = ScenarioRunner(work, exercise, verdict.lending).run_cases(exercise.cases.hidden)
+        lendings = _lendings(work, exercise, verdicts) if not all(result.passed for result in results) else ()
+        others = (ScenarioRunner(work, exercise, lending).run_cases(exercise.cases.hidden) for lending in lendings)
+        return max([results, *others], key=lambda attempt: len(earned_by(exercise, attempt)))
+
+    return after_hidden_cases(work, verdict, run_hidden) if exercise.cases.hidden else {}
+
+
+def _public_verdict(work: Work, exercise: ScenarioExercise, verdicts: Mapping[str, Verdict]) -> ScenarioVerdict:
+    program = work.program
+    if not all(program.definitions[name] for name in exercise.names):
+        return ScenarioVerdict(exercise, "missing")
+    if all(_is_untouched(program, name) for name in exercise.names):
+        return ScenarioVerdict(exercise, "not_attempted")
+    if broken := [name for name in exercise.names if (part := program.definitions[name]) and part.broken]:
+        hold = holding.hold_for_syntax(program, broken[0])
+        return ScenarioVerdict(exercise, "held" if hold else "syntax_error", hold=hold)
+    verdict = _tried(work, exercise, Lending())
+    for lending in _lendings(work, exercise, verdicts):
+        if verdict.status != "passed" and (attempt := _tried(work, exercise, lending)).earned > verdict.earned:
+            verdict = attempt
+    if verdict.status in ("failed", "raised"):
+        return replace(verdict, wrong_methods=tuple(_wrong_methods(work, verdict)))
+    return verdict
+
+
+def _tried(work: Work, exercise: ScenarioExercise, lending: Lending) -> ScenarioVerdict:
+    try:
+        results = ScenarioRunner(work, exercise, lending).run_cases(exercise.cases.public)
+    except Stopped as stop:
+        hold = holding.hold_for_stop(work, exercise.name, stop)
+        status = "held" if hold else STATUS_OF_STOP.get(stop.cause, "crashed")
+        return ScenarioVerdict(exercise, status, stop=stop, hold=hold)
+    lent = (*(helper.name for helper in lending.functions.lend), *map(".".join, lending.methods))
+    verdict = ScenarioVerdict(
+        exercise, "passed", earned_by(exercise, results), lent=lent, results=results, lending=lending
+    )
+    if verdict.failure is None:
+        return verdict
+    if any(result.is_undecided for result in results):
+        return holding.held(verdict, Hold(FindingKind.UNDECIDED, UNDECIDED))
+    holds = (holding.hold_for_errors(work, name, (r.outcome for r in results)) for name in exercise.names)
+    raised = verdict.failure.outcome.raised
+    verdict = replace(verdict, status=STATUS_OF_ERROR.get(raised.kind, "raised") if raised else "failed")
+    return holding.held(verdict, next(filter(None, holds), None))
+
+
+def _lendings(work: Work, exercise: ScenarioExercise, verdicts: Mapping[str, Verdict]) -> Iterator[Lending]:
+    """Functions that are wrong in their own exercises, and methods that an earlier scenario was charged for."""
+    if not work.rubric.answers.is_live:
+        return
+    wrong = {name: own for name, own in function_verdicts(verdicts).items() if own.status != "passed"}
+    names = [name for name in exercise.helpers if name in wrong and name not in exercise.names]
+    functions = RunStrategy(tuple(helper_from(CaseRunner(work), wrong[name]) for name in names))
+    if functions.lend:
+        yield Lending(functions)
+    earlier = [own for own in verdicts.values() if isinstance(own, ScenarioVerdict) and own.exercise is not exercise]
+    charged = {method for own in earlier for method in own.wrong_methods}
+    # A method that gives a yielded value is what this scenario tests, so it is never lent.
+    tested = {name for case in exercise.cases.public for name in case.methods}
+    if methods := tuple(pair for pair in exercise.methods if pair in charged and pair[1] not in tested):
+        yield Lending(functions, methods)
+
+
+def _wrong_methods(work: Work, verdict: ScenarioVerdict) -> Iterator[tuple[str, str]]:
+    """A method can be lent only if the student's attributes have the reference's names. Otherwise none is found."""
+    assert verdict.failure
+    for method in verdict.exercise.methods if work.rubric.answers.is_live else ():
+        lending = replace(verdict.lending, methods=(*verdict.lending.methods, method))
+        with suppress(Stopped):
+            if ScenarioRunner(work, verdict.exercise, lending).play(verdict.failure.case).passed:
+                yield method
+
+
+def _is_untouched(program: Program, name: str) -> bool:
+    """A class is untouched if it has gaps in its methods, and all of them are empty."""
+    definition = program.definitions[name]
+    assert definition
+    statement = definition.statement
+    if not isinstance(statement.node, ast.ClassDef):
+        return is_blank(statement)
+    methods = [replace(statement, node=node) for node in statement.node.body if isinstance(node, ast.FunctionDef)]
+    gaps = statement.text.count("YOUR CODE STARTS HERE")
+    return bool(gaps) and gaps == sum(is_stub(method) and is_blank(method) for method in methods)

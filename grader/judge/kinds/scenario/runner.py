@@ -1,0 +1,109 @@
+"""Plays a scenario on a student's code, and compares what it yields with the reference's."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from grader.judge.kinds.function.compare import Problem, value_problems
+from grader.judge.kinds.function.exercise import Case
+from grader.judge.kinds.function.runner import CaseResult, CaseRunner, RunStrategy, read_outcome
+from grader.judge.kinds.scenario.exercise import ScenarioExercise, Yielded, as_result, yields
+from grader.judge.kinds.scenario.remote import Code, Connection, token_of
+from grader.judge.reference import Unanswered
+from grader.judge.work import Work
+from grader.model.code import Signature
+from grader.model.limits import Limits
+from grader.model.text import RESULT, quoted
+from grader.sandbox.child.numpy_versions import is_form_of_call
+from grader.sandbox.messages import MAX_TEXT, Invoke, Outcome, Raised, Run
+from grader.sandbox.seeds import seeded
+from grader.sandbox.session import Session
+from grader.values import wire
+
+MAX_PRINTED = 2000
+_NO_FUNCTION = Signature("", [])
+
+
+class Lending(Struct, frozen=True):
+    """The right code that replaces some of the student's."""
+
+    functions: RunStrategy = RunStrategy()
+    methods: tuple[tuple[str, str], ...] = ()
+
+
+class ScenarioRunner(Struct, frozen=True):
+    work: Work
+    exercise: ScenarioExercise
+    lending: Lending = Lending()
+    patches: dict[int, bytes] = {}
+    limits: Limits | None = None
+
+    def run_cases(self, cases: Sequence[Case]) -> list[CaseResult]:
+        return [self.play(case) for case in cases]
+
+    def play(self, case: Case) -> CaseResult:
+        result = self._play(case)
+        raised = result.outcome.raised
+        # After such an error the sandbox accepts the forms of other versions of NumPy.
+        return self._play(case) if raised and is_form_of_call(raised.message) else result
+
+    def _play(self, case: Case) -> CaseResult:
+        functions, strategy = CaseRunner(self.work), self.lending.functions
+        steps = self.work.program.steps(self.exercise.names)
+        run = Run(steps, _NO_FUNCTION, [], [*functions.substitutions(strategy)], self.patches)
+        lender, printed = partial(functions.lend, strategy), list[str]()
+        yielded: list[Yielded] = []
+        raised = None
+        with self.work.connected(self.limits) as session:
+
+            def ask(message: Invoke) -> Outcome:
+                outcome = session.exchange(message, lender).outcomes[0]
+                printed.extend([outcome.printed[:MAX_PRINTED]] if outcome.printed and len(printed) < 100 else [])
+                return outcome
+
+            session.exchange(run, lender)
+            connection = Connection(ask)
+            try:
+                with session.running_course_code(), seeded(), np.errstate(all="ignore"):
+                    self._lend_methods(connection)
+                    yielded.extend(yields(self.exercise.play, connection, case.drawn))
+            except Unanswered:
+                return CaseResult(case, Outcome(), None, {}, [Problem("structure", "")], is_undecided=True)
+            except Exception as error:
+                raised = connection.raised.get(error) or _scenario_error(error)
+        outcome = Outcome(wire.encode(as_result(yielded)), raised, "".join(printed)[:MAX_PRINTED])
+        return _assessed(case, outcome, yielded)
+
+    def _lend_methods(self, connection: Connection) -> None:
+        for cls, method in self.lending.methods:
+            lent = partial(_reference_method, self.work, cls, method)
+            connection.invoke(token_of(getattr(Code(connection), cls)), "replace method", method, lent)
+
+
+def _reference_method(work: Work, cls: str, method: str, /, *args: Any, **kwargs: Any) -> Any:
+    """It runs in the reference's own sandbox, since the arguments and the attributes are the student's."""
+    session: Session = work.reference.session
+    with session.connected():
+        session.exchange(Run(work.rubric.reference_program.steps([cls]), _NO_FUNCTION, []))
+        connection = Connection(lambda message: session.exchange(message).outcomes[0])
+        token = token_of(getattr(Code(connection), cls))
+        return connection.as_value(connection.invoke(token, "run method", method, *args, **kwargs))
+
+
+def _scenario_error(error: Exception) -> Raised:
+    """The scenario works on the reference, so it has failed on something that the student's code gave it."""
+    return Raised(type(error).__name__[:MAX_TEXT], str(error)[:MAX_TEXT], origin="scenario")
+
+
+def _assessed(case: Case, outcome: Outcome, yielded: list[Yielded]) -> CaseResult:
+    names = tuple(one.name for one in yielded)
+    if not outcome.raised and names != case.result_names:
+        missing = [name for name in case.result_names if name not in names]
+        message = f"Your code gives no {quoted(missing[0])}." if missing else "Your code gives too many results."
+        return CaseResult(case, outcome, None, {}, [Problem("structure", next(iter(missing), RESULT), message)])
+    result = read_outcome(case, outcome)
+    return replace(result, problems=list(value_problems(case, result.values))) if result.passed else result
