@@ -103,9 +103,9 @@ def _ranked(views: list[View], imported_whole: set[tuple[Script, Script]]) -> li
     def rank(view: View) -> tuple[bool, int, bool, int, bool, int, int, int, bool, int, str]:
         file, effort, is_used = view.script.file, sum(view.efforts.values()), view.script in in_use
         is_superseded = not is_used and not stems_in_use.isdisjoint({stem(file), _VERSION.sub("", stem(file))})
-        standing = effort > 0, -age(file), not is_superseded, effort, is_used, view.own_effort, len(view.origins)
+        preferred = effort > 0, -age(file), not is_superseded, effort, is_used, view.own_effort, len(view.origins)
         name = file.lower().rpartition(".")[0]
-        return *standing, -len(_COPY.findall(file)), ".ipynb" in file.lower(), -file.count("/"), name
+        return *preferred, -len(_COPY.findall(file)), ".ipynb" in file.lower(), -file.count("/"), name
 
     return sorted(views, key=rank, reverse=True)
 

@@ -4,7 +4,6 @@ import json
 import re
 from functools import cached_property
 from pathlib import PurePosixPath
-from typing import Any
 
 from msgspec import Struct
 
@@ -35,7 +34,7 @@ class Cell(Struct, frozen=True, eq=False, dict=True):
 
 
 def read_cells(file: str, content: bytes) -> list[Cell]:
-    # This settles UTF-8, -16 and -32. Any other encoding only garbles comments and strings, which earn no marks.
+    # This detects UTF-8, -16 and -32. Any other encoding only garbles comments and strings, which earn no marks.
     text = content.decode(json.detect_encoding(content), errors="replace")
     start = text[:4000].lstrip()
     for pattern, kind in _OTHER_KINDS.items():
@@ -70,30 +69,15 @@ def _notebook_cells(file: str, text: str) -> list[Cell]:
     except (RecursionError, ValueError):
         raise Unreadable("This notebook is damaged: its JSON cannot be read.") from None
     try:
-        cells = _upgraded(notebook)["cells"] if "worksheets" in notebook else notebook["cells"]
+        sheets = notebook.get("worksheets", [notebook])  # Before 2015, cells were in sheets, and code was in "input".
+        cells = [cell for sheet in sheets for cell in sheet["cells"]]
+        sources = (cell.get("source") or cell.get("input") or "" for cell in cells)
         return [
-            Cell(file, number, _tidy(_joined(cell.get("source") or "")), cell.get("cell_type") == "code")
-            for number, cell in enumerate(cells, 1)
+            Cell(file, number, _tidy("".join(source)), cell.get("cell_type") == "code")
+            for number, (cell, source) in enumerate(zip(cells, sources, strict=True), 1)
         ]
     except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
         raise Unreadable(f"This file is JSON, but not a notebook: it has no list of cells. {_ASK}") from None
-
-
-def _joined(source: str | list[str]) -> str:
-    return source if isinstance(source, str) else "".join(source)
-
-
-def _upgraded(notebook: Any) -> Any:
-    """Only notebooks from before 2015 pay for importing nbformat."""
-    import nbformat
-
-    for sheet in notebook["worksheets"]:
-        for cell in sheet["cells"]:
-            cell["outputs"] = []
-    try:
-        return nbformat.convert(nbformat.from_dict(notebook), 4)  # type: ignore[no-untyped-call]
-    except (nbformat.ValidationError, AssertionError) as error:
-        raise ValueError from error
 
 
 def _refuse_conflicts(text: str) -> None:

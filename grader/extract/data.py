@@ -10,8 +10,8 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from grader.extract.parse import Broken
-from grader.extract.script import Definition, Function, Import, Script, Statement, assigned_names, names_in
-from grader.extract.statements import Loop, bound_by, stored_names
+from grader.extract.script import Definition, Function, Import, Loop, Script, Statement, names_in
+from grader.extract.statements import bound_by, stored_names
 
 WITHOUT_DATA = "__without_data_"  # Starts the name of a function's copy that loads none.
 _LOADS_DATA = re.compile(r"(load|read|fetch)(_\w+)?|open|input|File|imread|loadtxt|loadmat|genfromtxt|fromfile|fit")
@@ -59,14 +59,14 @@ class Data:
         if any(name in self._unsafe or _LOADS_DATA.fullmatch(name) for name in _called(nodes)):
             return True
         read = {inner.id for inner in nodes if isinstance(inner, ast.Name) and isinstance(inner.ctx, ast.Load)}
-        own = stored_names(inner for inner in nodes if isinstance(inner, Loop | ast.comprehension))
+        own = stored_names((inner for inner in nodes if isinstance(inner, Loop | ast.comprehension)), ast.Name)
         return any(map(variables.get, read - own))
 
     def _remainder(self, statement: Statement, node: ast.stmt, variables: Variables) -> Statement | None:
         match node:
             case ast.If() | ast.Try() | ast.Assign(value=ast.IfExp()):
                 body = self._prune([node], variables.new_child())
-                if not _stored(body).isdisjoint(statement.names):
+                if not stored_names(body).isdisjoint(statement.names):
                     whole = ast.copy_location(ast.If(ast.Constant(True), body, []), node)
                     return replace(statement, node=ast.fix_missing_locations(whole), adds=True)
             case (
@@ -81,7 +81,7 @@ class Data:
                     names = statement.names
                     if isinstance(changed, ast.Assign):
                         changed.targets = [self._without_data_results(target, function) for target in changed.targets]
-                        names = tuple(name for name in names if name in _stored(changed.targets))
+                        names = tuple(name for name in names if name in stored_names(changed.targets))
                     return replace(statement, node=ast.fix_missing_locations(changed), names=names, last_resort=True)
         return None
 
@@ -104,16 +104,13 @@ class Data:
             if any(self._is_data(node, variables) for node in statement.node.body):
                 function = copy.copy(statement.node)
                 own = variables.new_child({parameter.arg: False for parameter in function.args.args})
-                function.name, function.body = WITHOUT_DATA + name, self._block(function.body, own)
+                function.name, function.body = WITHOUT_DATA + name, self._prune(function.body, own) or [ast.Pass()]
                 ast.fix_missing_locations(function)
                 self.copies[function.name] = replace(statement, node=function, is_rewritten=True)
                 returns = (node.value for node in ast.walk(function) if isinstance(node, ast.Return) and node.value)
                 has_result = not all(map(_is_none, returns))
-                self._pruned[name] = _stored(function.body) | ({"return"} if has_result else set())
+                self._pruned[name] = stored_names(function.body) | ({"return"} if has_result else set())
         return self._pruned[name]
-
-    def _block(self, body: list[ast.stmt], variables: Variables) -> list[ast.stmt]:
-        return self._prune(body, variables) or [ast.Pass()]
 
     def _prune(self, body: list[ast.stmt], variables: Variables) -> list[ast.stmt]:
         return [kept for node in body for kept in self._kept(node, variables)]
@@ -126,14 +123,14 @@ class Data:
                 return self._kept(ast.copy_location(ast.If(test, [one], [other]), node), variables)
             case ast.If(test=test) if not self._is_data(test, variables):
                 taken, skipped = variables.new_child(), variables.new_child()
-                pruned = ast.If(test, self._block(node.body, taken), self._prune(node.orelse, skipped))
+                pruned = ast.If(test, self._prune(node.body, taken) or [ast.Pass()], self._prune(node.orelse, skipped))
                 names = {*taken.maps[0], *skipped.maps[0]}
                 variables.update({name: taken.get(name, True) and skipped.get(name, True) for name in names})
                 return [ast.copy_location(pruned, node)]
             case ast.Try() if self._is_data(node, variables):
                 return self._prune([*self._path_through(node, variables), *node.finalbody], variables)
             case ast.With():
-                variables.update(dict.fromkeys(_stored(node.items), True))
+                variables.update(dict.fromkeys(stored_names(node.items), True))
                 return self._prune(node.body, variables)
             case ast.Return(value=ast.Tuple(elts=parts)) if not all(self._is_data(part, variables) for part in parts):
                 results = [ast.Constant(None) if self._is_data(part, variables) else part for part in parts]
@@ -149,24 +146,24 @@ class Data:
             case ast.Expr():
                 return []
         is_dropped = self._is_data(node, variables)
-        for name in _stored([node]):
+        for name in stored_names([node]):
             variables[name] = is_dropped or (isinstance(node, ast.AugAssign) and variables.get(name, False))
         return [] if is_dropped else [node]
 
     def _path_through(self, node: ast.Try, variables: Variables) -> list[ast.stmt]:
         """The lines that run if the first one to read data fails, where a handler has something to do then."""
         failing = next((index for index, line in enumerate(node.body) if self._is_data(line, variables)), None)
-        handlers = [h for h in node.handlers if _stored(h.body) or isinstance(h.body[-1], ast.Return)]
+        handlers = [h for h in node.handlers if stored_names(h.body) or isinstance(h.body[-1], ast.Return)]
         if failing is None or not handlers:
             return [*node.body, *node.orelse]
         catching = (h for h in handlers if not h.type or names_in(h.type) & _CATCHES_MISSING_FILE)
         handler = next(catching, handlers[0])
-        variables.update({name: True for name in _stored(node.body[failing:]) if name not in variables})
+        variables.update({name: True for name in stored_names(node.body[failing:]) if name not in variables})
         return [*node.body[:failing], *handler.body]
 
 
 def is_variable(statement: Statement) -> bool:
-    """Whether it sets a variable, as against defining or importing something."""
+    """Whether it sets a variable, instead of defining or importing something."""
     if isinstance(statement.node, Broken):
         return not defines_function(statement)
     if isinstance(statement.node, ast.If | ast.Try):
@@ -199,12 +196,6 @@ def _unsafe_calls(script: Script, graded: Collection[str]) -> set[str]:
 
 def _is_none(value: ast.expr) -> bool:
     return isinstance(value, ast.Constant) and value.value is None
-
-
-def _stored(body: Collection[ast.AST]) -> set[str]:
-    nodes = (inner for node in body for inner in ast.walk(node))
-    targets = (node for node in nodes if isinstance(node, ast.expr) and type(getattr(node, "ctx", 0)) is ast.Store)
-    return {name for target in targets for name in assigned_names(target)}
 
 
 def _run(root: ast.AST) -> Iterator[ast.AST]:

@@ -1,4 +1,4 @@
-"""The lines that handouts put in and around a gap, as against those that compute something."""
+"""The lines that handouts put in and around a gap, as distinct from those that compute something."""
 
 import ast
 

@@ -53,7 +53,7 @@ class Imports:
         return self._names[script]
 
     def statement(self, target: Target, name: str, cell: Cell, line: int = 1, **fields: Any) -> Statement:
-        """An import that nobody wrote, which binds `name` to `target`."""
+        """A generated import, which binds `name` to `target`."""
         node = _import_of(self.name_of(target.script), target.member, name)
         node.lineno = node.end_lineno = line
         return Statement(cell, ast.fix_missing_locations(node), (name,), adds=True, **fields)
@@ -89,11 +89,17 @@ class Imports:
                 return ast.ImportFrom(line.module, [alias], 0)
             return ast.Import([alias])
 
+        class Rewriter(ast.NodeTransformer):
+            def visit(self, node: ast.AST) -> Any:
+                if isinstance(node, Import):
+                    return [ast.copy_location(rewrite(node, alias), node) for alias in node.names]
+                return node if isinstance(node, ast.expr) else self.generic_visit(node)
+
         own = node if isinstance(node, Import) else copy.deepcopy(node)  # Trees are shared between submissions.
         for name in _names_imported_by_calls(ast.walk(own)):
             if script := self._module(cell, str(name.value)):
                 name.value = loaded_as(script)
-        tree: ast.Module = _Rewriter(rewrite).visit(ast.Module([own], []))
+        tree: ast.Module = Rewriter().visit(ast.Module([own], []))
         return ast.fix_missing_locations(tree)
 
     def _module(self, cell: Cell, name: str, level: int = 0) -> Script | None:
@@ -113,16 +119,6 @@ class Imports:
             )
             self._children[package, child], script = script, package
         return script
-
-
-class _Rewriter(ast.NodeTransformer):
-    def __init__(self, rewrite: Callable[[ast.Import | ast.ImportFrom, ast.alias], ast.stmt]) -> None:
-        self._rewrite = rewrite
-
-    def visit(self, node: ast.AST) -> Any:
-        if isinstance(node, Import):
-            return [ast.copy_location(self._rewrite(node, alias), node) for alias in node.names]
-        return node if isinstance(node, ast.expr) else self.generic_visit(node)
 
 
 def imports_in(statement: Statement) -> list[tuple[ast.Import | ast.ImportFrom, ast.alias]]:

@@ -15,14 +15,14 @@ from grader.extract.imports import Target, imports_in
 from grader.extract.namespaces import Namespaces, Origin
 from grader.extract.parse import Broken
 from grader.extract.resolve import is_variable
-from grader.extract.script import STAR, Definition, Import, Script, Statement
-from grader.extract.statements import SETTINGS, Loop
+from grader.extract.script import STAR, Definition, Import, Loop, Script, Statement
+from grader.extract.statements import SETTINGS
 from grader.extract.stubs import without_blanks
 from grader.model.code import MAIN
 
 # Builtins that `from numpy import *` or `from math import *` replaces.
 _SHADOWED = {"abs", "all", "any", "divmod", "max", "min", "pow", "round", "sum"}
-_PASS = ast.parse("pass").body[0]
+_EMPTY = Statement(Cell("", None, ""), ast.parse("pass").body[0], ())  # Makes a module exist, if nothing else does.
 
 
 class Part(Struct, eq=False):
@@ -48,7 +48,6 @@ class Linker:
         self._linked: list[Part] = []
         self._imported: dict[Script, dict[Script, None]] = defaultdict(dict)
         self._modules_bound: dict[Part, list[Script]] = defaultdict(list)
-        self._empty_steps: dict[Script, Part] = {}
         self._answers_imported: dict[tuple[Script, str], Statement] = {}
         self.definitions = {name: self._part(o.script, o.statement) for name, o in answers.origins.items()}
         self.roots = {name: self._root(name) for name in namespaces.graded}
@@ -69,7 +68,7 @@ class Linker:
         return sorted(self._parts.values(), key=position)
 
     def _load_order(self) -> Iterator[Script]:
-        """As Python's: in a circle of imports, a module that is still loading is not started again."""
+        """As Python's: with circular imports, a module that is still loading is not started again."""
         seen = set[Script]()
         waiting = [(script, False) for script in [*(script for script, _ in self._parts), self.answers.main]]
         while waiting:
@@ -100,8 +99,9 @@ class Linker:
     def _supplying(self, script: Script, name: str, statement: Statement | None) -> list[Part]:
         """The parts that supply `name`, where `statement` is the last to bind it."""
         origin = self.answers.origins.get(name)
-        if statement and origin and origin.script is not script and _is_blank_copy(statement, origin.statement):
-            statement = self._import_of_answer(script, name, origin, statement.order)
+        if statement and origin and origin.script is not script:
+            is_blank_copy = without_blanks([origin.statement, statement]) == [origin.statement]
+            statement = self._import_of_answer(script, name, origin, statement.order) if is_blank_copy else statement
         parts = [self._part(script, statement)] if statement else []
         is_builtin = hasattr(builtins, name) and name not in _SHADOWED
         if not statement and not is_builtin and name != "np":
@@ -156,20 +156,14 @@ class Linker:
             self.imports.update(filter(None, [package, *whole]))
             return
         self._imported[part.script][target.script] = None
-        _add_needs(part, [self._empty_step(target.script)])
+        _add_needs(part, [self._part(target.script, _EMPTY)])
         if target.member is None:
             self._modules_bound[part].append(target.script)
         elif target.member != STAR:
             _add_needs(part, self._member(target.script, target.member))
 
-    def _empty_step(self, script: Script) -> Part:
-        """It makes the module exist, even if nothing in it is needed."""
-        if script not in self._empty_steps:
-            self._empty_steps[script] = self._part(script, Statement(Cell(script.file, None, ""), _PASS, ()))
-        return self._empty_steps[script]
-
     def _link_attributes(self, reader: Part) -> None:
-        """Adds what `reader` may want of the modules that it names, by whatever imports or aliases they reach it."""
+        """Adds the members that `reader` may use of the modules that it names, through any imports or aliases."""
         attributes = set() if isinstance(reader.statement.node, Import) else reader.statement.attributes
         waiting, seen = [reader] if attributes else [], set[Part]()
         for part in waiting:
@@ -184,10 +178,6 @@ class Linker:
                 waiting += found
                 self._link_waiting()
             waiting += part.needs
-
-
-def _is_blank_copy(statement: Statement, answer: Statement) -> bool:
-    return without_blanks([answer, statement]) == [answer]
 
 
 def _add_needs(part: Part, found: list[Part]) -> None:

@@ -142,8 +142,10 @@ class _Restorer(ast.NodeTransformer):
         return self._taken[name[1]][0] if name[1] in self._taken else name[0]
 
 
-def parse_newer(block: str) -> ast.Module:
+def parse_any_version(block: str) -> ast.Module:
     """Reads `except A, B:`, type aliases and type parameters. Annotations are never evaluated, so most can go."""
+    with suppress(SyntaxError):
+        return ast.parse(block)
     parameters: set[str] = set()
     generic_classes: list[str] = []
 

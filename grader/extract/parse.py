@@ -12,7 +12,7 @@ from contextlib import suppress
 from msgspec import Struct
 
 from grader.extract import magics
-from grader.extract.newer import Fields, NeedsNewerPython, parse_newer
+from grader.extract.newer import Fields, NeedsNewerPython, parse_any_version
 
 _TOKEN = re.compile(
     r"""
@@ -33,7 +33,7 @@ UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 class Broken(Struct, frozen=True):
     """Lines that are not Python."""
 
-    name: str | None  # What they set out to define.
+    name: str | None  # What they were meant to define.
     first_line: int
     last_line: int
     line: int
@@ -63,19 +63,12 @@ def parse(text: str) -> list[ast.stmt | Broken]:
 
 def _parse_block(block: str, start: int, fields: Fields) -> list[ast.stmt | Broken]:
     try:
-        tree = _with_magics(fields.put_back(_in_any_version(block)), block)
+        tree = _with_magics(fields.put_back(parse_any_version(block)), block)
         return [*ast.increment_lineno(tree, start - 1).body]
     except UNPARSABLE as error:
         defines = _DEFINES.search(block)
         name = defines and (defines[1] or defines[2])
         return [Broken.by(error, name, start, start + block.rstrip().count("\n"), offset=start - 1)]
-
-
-def _in_any_version(block: str) -> ast.Module:
-    try:
-        return ast.parse(block)
-    except SyntaxError:
-        return parse_newer(block)
 
 
 def _with_magics(tree: ast.Module, text: str) -> ast.Module:

@@ -42,7 +42,7 @@ class ModulePaths:
         return name.rpartition(".")[2] in self._by_name
 
     def best(self, name: str, importer: str, on_path: Collection[str]) -> ModulePath | None:
-        """Learners' folders seldom survive handing in, so the end of a name is enough.
+        """Folders are often lost when students hand in, so it is enough that the end of a name matches.
 
         `on_path` holds the words of the importer's `sys.path` lines.
         """

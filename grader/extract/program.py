@@ -19,7 +19,6 @@ from grader.extract.namespaces import Namespaces
 from grader.extract.parse import UNPARSABLE, Broken
 from grader.extract.resolve import accepts, is_variable
 from grader.extract.script import Function, Import, Script, Statement
-from grader.extract.statements import Loop
 from grader.extract.stubs import may_answer_with_zeros
 from grader.model.code import CELL_PREFIX, Signature
 
@@ -51,7 +50,7 @@ class Program:
     def needed(
         self, names: Collection[str], without: Collection[str] = (), globals_at_definition: bool = False
     ) -> set[Part]:
-        """The parts that calling `names` takes, were the exercises in `without` supplied some other way."""
+        """The parts that calling `names` takes, if the exercises in `without` are supplied another way."""
         skipped = {self.definitions[name] for name in without}
         found, waiting = set[Part](), [part for name in names for part in self.roots[name]]
         for part in waiting:
@@ -61,7 +60,7 @@ class Program:
         return found
 
     def own_parts(self, name: str, globals_at_definition: bool = False) -> set[Part]:
-        """One exercise's function with the helpers and constants that it needs, less the other exercises."""
+        """One exercise's function with the helpers and constants that it needs, without the other exercises."""
         return self.needed([name], [other for other in self.graded if other != name], globals_at_definition)
 
     def steps(
@@ -85,23 +84,14 @@ class Program:
     def unfilled_table(self, name: str) -> str | None:
         """A variable that the exercise reads, and whose loop was skipped only because it calls other exercises."""
         read = {(part.script, word) for part in self.own_parts(name) for word in set.union(*part.statement.reads)}
-        tables = [
-            variable
-            for script, variable in read
-            for loop in script.bindings.get(variable, [])
-            if isinstance(loop.node, Loop) and loop.runnable and variable in loop.filled
-            if self._namespaces.resolver(script).waits_for_others(loop, name)
-        ]
-        return min(tables, default=None)
+        resolver = self._namespaces.resolver
+        return min((word for script, word in read if resolver(script).has_skipped_loop(word, name)), default=None)
 
     def skipped_zeros(self, name: str) -> Statement | None:
         """A definition that was skipped as a stub, but is an answer if the result should be all zeros."""
-        if not (chosen := self.definitions[name]):
-            return None
-        versions = [
-            (script, s) for script in map(self.files.script, self.files.cells) for s in script.bindings.get(name, [])
-        ]
-        others = (s for script, s in versions if script is not chosen.script or s.order > chosen.statement.order)
+        chosen, scripts = self.definitions[name], map(self.files.script, self.files.cells)
+        above = {s for s in chosen.script.statements if s.order <= chosen.statement.order} if chosen else set()
+        others = (other for script in scripts for other in script.bindings.get(name, []) if other not in above)
         return next(filter(may_answer_with_zeros, others), None)
 
     def compile(self, cell: Cell, node: ast.stmt) -> CodeType:
@@ -134,7 +124,7 @@ class Program:
             part.needs, part.needs_at_definition = [], []
 
     def names_defined_by(self, part: Part) -> list[str]:
-        """Those whose absence is its fault. If an import of the student's own module fails, the cause is in there."""
+        """The names that are undefined if it fails. A failed import of the student's module has its cause there."""
         statement = part.statement
         is_own_import = isinstance(statement.node, Import) and self._namespaces.imports.target(
             statement.cell, *imports_in(statement)[0]

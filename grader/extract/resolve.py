@@ -11,8 +11,7 @@ from msgspec.structs import replace
 
 from grader.extract.data import WITHOUT_DATA, Data, defines_function, is_variable
 from grader.extract.parse import Broken
-from grader.extract.script import Function, Import, Script, Statement, names_in
-from grader.extract.statements import Loop
+from grader.extract.script import Function, Import, Loop, Script, Statement, names_in
 from grader.extract.stubs import without_blanks
 from grader.model.code import OR_NONE, Signature
 
@@ -69,9 +68,11 @@ class Resolver:
         args.defaults, args.kw_defaults = [*map(guarded, args.defaults)], [*map(guarded, args.kw_defaults)]
         return replace(statement, node=node)
 
-    def waits_for_others(self, statement: Statement, exercise: str) -> bool:
-        """Whether it is skipped only because it calls graded functions other than `exercise`."""
-        return not self._data.without_data(statement) and bool(Data(self.script, [exercise]).without_data(statement))
+    def has_skipped_loop(self, table: str, exercise: str) -> bool:
+        """Whether a loop that fills `table` is skipped only because it calls an exercise other than `exercise`."""
+        loops = (s for s in self.script.bindings.get(table, []) if isinstance(s.node, Loop) and table in s.filled)
+        skipped = (loop for loop in loops if not self._data.without_data(loop))
+        return any(Data(self.script, [exercise]).without_data(loop) for loop in skipped)
 
     def _candidates(self, name: str) -> list[Statement]:
         if name not in self._known:
@@ -119,7 +120,7 @@ class Resolver:
 
 
 def accepts(statement: Statement, signature: Signature) -> bool:
-    """False only for a function that surely is not meant for these arguments. It may ask for one spare."""
+    """False only for a function that surely is not meant for these arguments. It may have one extra parameter."""
     function = getattr(statement.node, "value", statement.node)
     if not isinstance(function, Function | ast.Lambda) or function.args.vararg:
         return True
@@ -130,7 +131,7 @@ def accepts(statement: Statement, signature: Signature) -> bool:
 
 
 def _awaits_a_value(statement: Statement) -> bool:
-    """As does `RATE = None` or `SETTINGS = {}` above the `setup()` that fills it."""
+    """Whether it is like `RATE = None` or `SETTINGS = {}`, which a later `setup()` fills."""
     match getattr(statement.node, "value", None):
         case ast.Constant(value=None) | ast.Dict(keys=[]) | ast.List(elts=[]):
             return True

@@ -3,7 +3,6 @@
 import ast
 from collections import defaultdict
 from collections.abc import Callable
-from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -14,13 +13,14 @@ from grader.extract.statements import (
     Function,
     Import,
     KnownCells,
+    Loop,
     Statement,
     assigned_names,
     names_in,
     statements_in,
 )
 
-__all__ = ["STAR", "Definition", "Function", "Import", "Script", "Statement", "assigned_names", "names_in"]
+__all__ = ["STAR", "Definition", "Function", "Import", "Loop", "Script", "Statement", "assigned_names", "names_in"]
 
 _MAX_INLINED = 50  # Further files are run as modules, which keeps the time linear.
 # Given a module's name and the file that runs it, the cells of that module.
@@ -42,13 +42,12 @@ class Script:
         self._inlined = 0
         self._read(cells, cells_of, running={file})
 
-    @cached_property
-    def listed_names(self) -> set[object] | None:
-        """Those in its `__all__`, where that is a plain list of names."""
+    def exports(self, name: str) -> bool:
+        """Whether `import *` takes this name. `__all__` counts only if it is a plain list of names."""
         match [statement.node for statement in self.bindings.get("__all__", [])]:
             case [ast.Assign(value=ast.List(elts=names) | ast.Tuple(elts=names))]:
-                return {name.value for name in names if isinstance(name, ast.Constant)}
-        return None
+                return any(isinstance(listed, ast.Constant) and listed.value == name for listed in names)
+        return not name.startswith("_")
 
     def _read(self, cells: list[Cell], cells_of: CellsOf, running: set[str]) -> None:
         for cell in cells:
@@ -62,27 +61,25 @@ class Script:
                     self._read(inlined, cells_of, running | {inlined[0].file})
 
     def _add(self, statement: Statement) -> None:
-        match statement.node:
-            case ast.Expr(value=ast.Call(func=ast.Name()) as call) if not statement.names:  # Such as `setup()`.
-                if not (names := self._changed_by(call)):
-                    return
-                rebinds = any(isinstance(node, ast.Global) for node in self._functions[ast.unparse(call.func)].nodes)
-                statement = replace(statement, names=names, last_resort=rebinds)
-            case ast.For() | ast.While() if statement.runnable:
-                changed = [name for node in statement.nodes for name in self._changed_by(node)]
-                statement = replace(statement, names=tuple(dict.fromkeys([*statement.names, *changed])))
-            case ast.FunctionDef(name=function):
-                self._functions[function] = statement
+        if isinstance(statement.node, ast.FunctionDef):
+            self._functions[statement.node.name] = statement
+        elif statement.adds and isinstance(statement.node, ast.Expr | Loop):  # It may call a function such as `setup`.
+            statement = self._with_effects_of_calls(statement)
+            if not statement.names:
+                return
         self.statements.append(statement)
         for name in statement.names:
             self.bindings[name].append(statement)
 
-    def _changed_by(self, call: ast.AST) -> tuple[str, ...]:
-        """The globals that a call of one of the file's functions sets, and the arguments that it changes in place."""
-        if not (isinstance(call, ast.Call) and (called := self._functions.get(getattr(call.func, "id", "")))):
-            return ()
-        assert isinstance(called.node, Function)
-        pairs = zip(called.node.args.args, call.args, strict=False)
-        return *called.globals, *(
-            name for own, given in pairs if own.arg in called.filled for name in assigned_names(given)
-        )
+    def _with_effects_of_calls(self, statement: Statement) -> Statement:
+        """Adds the globals that the called functions set or fill, and the arguments that they change in place."""
+        declared, filled = set[str](), set[str]()
+        for call in statement.nodes:
+            if isinstance(call, ast.Call) and (called := self._functions.get(getattr(call.func, "id", ""))):
+                assert isinstance(called.node, Function)
+                pairs = zip(called.node.args.args, call.args, strict=False)
+                filled |= {name for own, given in pairs if own.arg in called.filled for name in assigned_names(given)}
+                filled |= called.filled & called.reads[1]
+                declared |= {name for node in called.nodes if isinstance(node, ast.Global) for name in node.names}
+        names = tuple(sorted({*statement.names, *declared, *filled}))
+        return replace(statement, names=names, last_resort=bool(declared) and not statement.names)

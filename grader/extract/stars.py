@@ -1,16 +1,10 @@
 """Which module a star import takes a name from."""
 
-from collections import defaultdict
-
-from msgspec import Struct
-
 from grader.extract.imports import Imports, imports_of
 from grader.extract.script import STAR, Script, Statement
 
-
-class Star(Struct, frozen=True):
-    statement: Statement
-    source: Script | None  # None for a module that is neither the student's nor the course's.
+# A star import and its module, which is None if that is neither the student's nor the course's.
+Star = tuple[Statement, Script | None]
 
 
 class Stars:
@@ -19,17 +13,14 @@ class Stars:
         self._stars: dict[Script, list[Star]] = {}
         self._outside: dict[Script, list[Statement]] = {}
         self._exporters: dict[tuple[Script, str], Script | None] = {}
-        self._indexes: dict[Script, dict[str, list[int]]] = {}
 
     def has_own(self, script: Script) -> bool:
         """Whether it takes all the names of one of the student's or the course's modules."""
-        return STAR in script.bindings and bool(self._index(script))
+        return any(source and source.bindings for _, source in self._stars_in(script))
 
     def suppliers(self, script: Script, name: str) -> list[tuple[Statement, Script]]:
         """The star imports that bring in `name`, from the last to the first, each with the module that binds it."""
-        index, stars = self._index(script), self._stars_in(script)
-        places = sorted({*index.get(name, []), *index.get(STAR, [])}, reverse=True)
-        exporters = ((stars[place].statement, self._exporter(stars[place], name)) for place in places)
+        exporters = ((star[0], self._exporter(star, name)) for star in reversed(self._stars_in(script)))
         return [(line, source) for line, source in exporters if source and source is not script]
 
     def outside(self, script: Script) -> list[Statement]:
@@ -37,31 +28,22 @@ class Stars:
         if script not in self._outside:
             found, reached, seen = list[Statement](), [script], {script}
             for importer in reached:
-                for star in self._stars_in(importer):
-                    if not star.source:
-                        found.append(star.statement)
-                    elif star.source not in seen:
-                        seen.add(star.source)
-                        reached.append(star.source)
+                for line, source in self._stars_in(importer):
+                    if not source:
+                        found.append(line)
+                    elif source not in seen:
+                        seen.add(source)
+                        reached.append(source)
             self._outside[script] = found
         return self._outside[script]
 
-    def _index(self, script: Script) -> dict[str, list[int]]:
-        """For each name, the places of the star imports whose module binds it."""
-        if script not in self._indexes:
-            index = self._indexes[script] = defaultdict(list)
-            for place, star in enumerate(self._stars_in(script)):
-                for name in star.source.bindings if star.source else ():
-                    index[name].append(place)
-        return self._indexes[script]
-
     def _exporter(self, first: Star, name: str) -> Script | None:
-        """The module that binds `name`, and from which it reaches `first` through star imports, in a circle or not."""
+        """The module that binds `name`, and from which star imports bring it to `first`. They may be circular."""
         importers: dict[Script, Script | None] = {}
         waiting: list[tuple[Script | None, Star]] = [(None, first)]
         while waiting:
-            importer, star = waiting.pop()
-            if not (script := star.source) or script in importers or not _brings(star, name):
+            importer, (line, script) = waiting.pop()
+            if not script or script in importers or not (line.runs or script.exports(name)):
                 continue
             importers[script] = importer
             if found := script if name in script.bindings else self._exporters.get((script, name)):
@@ -77,16 +59,8 @@ class Stars:
         """The last takes precedence. So those of one `try` are reversed: its first is the one that runs."""
         if script not in self._stars:
             self._stars[script] = [
-                Star(statement, target.script if (target := self.imports.target(statement.cell, *line)) else None)
+                (statement, target.script if (target := self.imports.target(statement.cell, *line)) else None)
                 for statement in script.bindings.get(STAR, [])
                 for line in reversed(imports_of(STAR, statement))
             ]
         return self._stars[script]
-
-
-def _brings(star: Star, name: str) -> bool:
-    assert star.source
-    if star.statement.runs:
-        return True
-    listed = star.source.listed_names
-    return not name.startswith("_") if listed is None else name in listed

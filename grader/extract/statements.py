@@ -28,7 +28,7 @@ Definition = Function | ast.ClassDef
 Import = ast.Import | ast.ImportFrom
 Loop = ast.For | ast.While
 _IN_PLACE = re.compile(
-    r"append|appendleft|extend|insert|update|add|setdefault|sort|reverse|pop|remove|discard|fill|add_argument|set_defaults"
+    r"append(left)?|extend|insert|update|add(_argument)?|set_?defaults?|sort|reverse|pop|remove|fill"
 )
 # Functions that change a setting, some only with a certain first argument.
 _SETTERS = {"setrecursionlimit", "set_int_max_str_digits", "seterr", "setcontext", "set_default_dtype"} | {
@@ -66,25 +66,15 @@ class Statement(Struct, frozen=True, eq=False, dict=True):
         if isinstance(self.node, Broken | Import):
             return set(), set()
         is_as_written = isinstance(self.node, Definition) and not self.is_rewritten and "get_ipython" not in self.text
-        with warnings.catch_warnings(action="ignore"):
-            try:
-                table = symtable.symtable(self.text if is_as_written else self._code, "", "exec")
-            except UNPARSABLE:
-                try:
-                    table = symtable.symtable(self._code, "", "exec")
-                except UNPARSABLE:  # Compiling it will report why.
-                    return set(), set()
+        table = _symbols(self.text) if is_as_written else None
+        if not (table := table or _symbols(self.node)):  # Compiling it will report why.
+            return set(), set()
         now = {symbol.get_name() for symbol in table.get_symbols() if symbol.is_referenced()}
         later, scopes = set[str](), table.get_children()
         for scope in scopes:
             scopes += scope.get_children()
             later.update(symbol.get_name() for symbol in scope.get_symbols() if symbol.is_global())
         return now, later
-
-    @property
-    def _code(self) -> str:
-        assert not isinstance(self.node, Broken)
-        return ast.unparse(self.node)
 
     def copy_of_tree(self) -> Any:
         return pickle.loads(pickle.dumps(self.node))  # Far quicker than deepcopy.
@@ -94,20 +84,20 @@ class Statement(Struct, frozen=True, eq=False, dict=True):
         return [] if isinstance(self.node, Broken) else list(ast.walk(self.node))
 
     @cached_property
-    def globals(self) -> tuple[str, ...]:
-        """The globals that its function sets: those in `global` statements, and those whose entries it fills."""
-        declared = [name for node in self.nodes if isinstance(node, ast.Global) for name in node.names]
-        return tuple(dict.fromkeys([*declared, *sorted(self.filled & self.reads[1])]))
-
-    @cached_property
     def filled(self) -> set[str]:
         """The variables that it changes in place."""
         return {name for node in self.nodes for name in _changed_in_place(node)}
 
     @cached_property
     def attributes(self) -> set[str]:
-        """All that it could want of a module: every word after a dot, or every word if it calls `getattr`."""
+        """The names that it may read from a module: every word after a dot, or every word if it calls `getattr`."""
         return set(re.findall(r"\w+" if "getattr" in self.text else r"\.\s*([^\W\d]\w*)", self.text))
+
+
+def _symbols(code: str | ast.stmt) -> symtable.SymbolTable | None:
+    with warnings.catch_warnings(action="ignore"), suppress(*UNPARSABLE):
+        return symtable.symtable(code if isinstance(code, str) else ast.unparse(code), "", "exec")
+    return None
 
 
 KnownCells = SizedCache[list[Statement]]  # By their text.
@@ -118,14 +108,14 @@ def statements_in(cell: Cell, known: KnownCells) -> list[Statement]:
     if (statements := known.get(cell.text)) is None:
         statements = []
         for node in _rejoined(parse(cell.text)):
-            with suppress(RecursionError):  # Hundreds of `elif`s at the top level define nothing worth having.
+            with suppress(RecursionError):  # Only hundreds of nested branches cause this. They are skipped.
                 statements += _statements(cell, node)
         known.put(cell.text, statements, len(cell.text))
     return statements
 
 
 def _rejoined(nodes: list[ast.stmt | Broken]) -> Iterator[ast.stmt | Broken]:
-    """A line that lost its indent cuts a function short. That is the function's syntax error."""
+    """A line that lost its indent ends a function early. The syntax error is assigned to that function."""
     unfinished: Function | None = None
     for node in nodes:
         if isinstance(node, ast.Return):
@@ -167,7 +157,7 @@ def _statements(cell: Cell, node: ast.stmt | Broken) -> Iterator[Statement]:
             if isinstance(module, ast.Constant):  # `name = reload(name)` changes nothing.
                 plain = ast.copy_location(ast.Import([ast.alias(str(module.value), name)]), node)
                 yield from _statements(cell, ast.fix_missing_locations(plain))
-        case ast.Assign(targets=[ast.Tuple(elts=targets)], value=ast.Tuple(elts=values)) if _are_apart(targets, values):
+        case ast.Assign(targets=[ast.Tuple(elts=targets)], value=ast.Tuple(elts=values)) if _can_split(targets, values):
             for target, value in zip(targets, values, strict=True):  # One may be data, and another a setting.
                 yield _assignment(cell, ast.copy_location(ast.Assign([target], value), node), [target])
         case ast.Assign(targets=targets):
@@ -177,7 +167,7 @@ def _statements(cell: Cell, node: ast.stmt | Broken) -> Iterator[Statement]:
         case ast.Expr() if changed := _changed_in_place(node):
             yield Statement(cell, node, tuple(changed), adds=True)
         case ast.Expr(value=ast.Call(func=ast.Name(id=name))) if name != "print":
-            yield Statement(cell, node, (), adds=True, last_resort=True)  # What it binds depends on other cells.
+            yield Statement(cell, node, (), adds=True)  # What it binds depends on other cells.
         case ast.If(test=ast.Compare(left=ast.Name(id="__name__"))):
             for inner in node.body:
                 yield from (replace(statement, only_in_scripts=True) for statement in _statements(cell, inner))
@@ -185,7 +175,7 @@ def _statements(cell: Cell, node: ast.stmt | Broken) -> Iterator[Statement]:
             yield from _conditional(cell, node)
         case ast.For() | ast.While() | ast.With():
             headers = [n.target for n in ast.walk(node) if isinstance(n, ast.For | ast.comprehension)]
-            skipped = stored_names(headers if isinstance(node, Loop) else [node])
+            skipped = stored_names(headers if isinstance(node, Loop) else [node], ast.Name)
             yield Statement(cell, node, tuple(sorted(skipped)), runnable=False)
             if isinstance(node, Loop):
                 changed = [name for inner in ast.walk(node) for name in _changed_in_place(inner)]
@@ -218,7 +208,7 @@ def _changed_in_place(node: ast.AST) -> list[str]:
     return []
 
 
-def _are_apart(targets: list[ast.expr], values: list[ast.expr]) -> bool:
+def _can_split(targets: list[ast.expr], values: list[ast.expr]) -> bool:
     read = {name for value in values for name in names_in(value)}
     is_plain = len(targets) == len(values) and not any(isinstance(value, ast.Starred) for value in values)
     return is_plain and all(isinstance(target, ast.Name) and target.id not in read for target in targets)
@@ -238,10 +228,10 @@ def names_in(node: ast.AST) -> frozenset[str]:
     return frozenset(inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name))
 
 
-def stored_names(nodes: Iterable[ast.AST]) -> set[str]:
-    """The variables that these nodes assign to, at any depth."""
-    inner = (inner for node in nodes for inner in ast.walk(node))
-    return {node.id for node in inner if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+def stored_names(nodes: Iterable[ast.AST], kind: type = ast.expr) -> set[str]:
+    """The variables that these nodes assign to, at any depth. With `ast.Name`, only those that they set as a whole."""
+    inner: Iterator[Any] = (inner for node in nodes for inner in ast.walk(node) if isinstance(inner, kind))
+    return {name for node in inner if type(getattr(node, "ctx", 0)) is ast.Store for name in assigned_names(node)}
 
 
 def assigned_names(target: ast.expr) -> list[str]:

@@ -1,4 +1,4 @@
-"""Tells a failure that the grader's surroundings may have caused from the student's own. The first is held."""
+"""Holds a mark for a person if the grader's environment, and not the student, may have caused the failure."""
 
 import ast
 import difflib
@@ -21,7 +21,7 @@ from grader.sandbox.session import Stopped
 AnyVerdict = TypeVar("AnyVerdict", bound=Verdict)
 _MACHINE = "a fault of the machine"
 _AGAIN = "grade it again"
-_SKIPPED, _BY_HAND = "depends on skipped code", "run the code yourself"
+_SKIPPED, _BY_HAND = "depends on skipped code", "read the code and mark it by hand"
 _INSTALL = f"install the package, or get the missing file, and {_AGAIN}"
 
 
@@ -30,7 +30,7 @@ def held(verdict: AnyVerdict, hold: Hold | None) -> AnyVerdict:
 
 
 def waiting_on_helpers(work: Work, verdict: Verdict, verdicts: Mapping[str, Verdict]) -> Verdict:
-    """A kit has no right helper to lend, so the failure of a wrong helper's caller says nothing."""
+    """A kit has no right helper to lend, so it cannot judge a function that calls a wrong helper."""
     if work.rubric.answers.is_live or verdict.status in ("passed", "missing", "not_attempted", "syntax_error"):
         return verdict
     called = {*verdict.exercise.helpers, *(other.name for other in work.called_by(verdict.exercise))}
@@ -82,7 +82,7 @@ def _hold_for_error(work: Work, name: str, raised: Raised) -> Hold | None:
     error = f"{raised.kind}: {raised.message.partition(' (')[0].strip().rstrip('.')[:150]}"
     if raised.origin == "import":
         return Hold(FindingKind.IMPORT_FAILS, f"`{name}` needs an import that fails here ({error}).", _INSTALL, place)
-    if raised.origin == "star import" and _is_unheard_of(work.program, raised.name):
+    if raised.origin == "star import" and _is_unlike_known_names(work.program, raised.name):
         cause = f"`{name}` uses `{raised.name[:60]}`, which may come from an `import *` that fails here."
         return Hold(FindingKind.IMPORT_FAILS, cause, _INSTALL, place)
     if raised.origin == "version":
@@ -92,7 +92,7 @@ def _hold_for_error(work: Work, name: str, raised: Raised) -> Hold | None:
     if raised.origin == "system" and work.session.sandbox.level == "seccomp":
         cause = f"`{name}` needs a file, and this machine's sandbox allows none ({error})."
         return Hold("the sandbox allows no files", cause, "grade it on Linux 5.13 or later, with Landlock", place)
-    if raised.origin == "system" and machine.is_short_of_disk(work.rubric.limits, raised.message):
+    if raised.origin == "system" and machine.is_short_of_disk(raised.message):
         cause = f"`{name}` could not write, since the temporary folder is full."
         return Hold(_MACHINE, cause, f"make room, and {_AGAIN}")
     if raised.kind == "MemoryError":
@@ -100,7 +100,7 @@ def _hold_for_error(work: Work, name: str, raised: Raised) -> Hold | None:
     return _hold_for_ulimit(work, name, machine.FILE_LIMITS) if raised.origin == "system" else None
 
 
-def _is_unheard_of(program: Program, name: str) -> bool:
+def _is_unlike_known_names(program: Program, name: str) -> bool:
     """Many notebooks import the course's tests with a star. A name like one of the student's own is still a typo."""
     statements = [statement for script in {part.script for part in program.parts} for statement in script.statements]
     nodes = [node for statement in statements for node in statement.nodes]

@@ -36,7 +36,7 @@ def low_ulimit(limits: Limits, options: str) -> str:
     return ""
 
 
-def is_short_of_disk(limits: Limits, error: str) -> bool:
+def is_short_of_disk(error: str) -> bool:
     """Some libraries report a full disk in words of their own, so the disk is looked at too."""
     if any(os.strerror(code) in error for code in (errno.ENOSPC, errno.EDQUOT)):
         return True

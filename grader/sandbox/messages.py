@@ -10,9 +10,9 @@ from grader.model.limits import Limits
 from grader.values.wire import WireError
 
 MAX_TEXT = 500  # Checked as a message is decoded, since student code could undo any cut made in the sandbox.
-# Where an error came from, if that may be the grader's surroundings. "star import" is a name that one may have defined.
+# Where an error came from, if that may be the grader's environment. "star import" is a name that one may have defined.
 Origin = Literal["", "import", "star import", "system", "version"]
-TRACE_POINT = "__tap__"  # The builtin that traced code passes its values through.
+TRACE_POINT = "__trace_point__"  # The builtin that traced code passes its values through.
 
 
 class Step(Struct, frozen=True):
@@ -20,7 +20,7 @@ class Step(Struct, frozen=True):
 
     module: str
     code: bytes
-    defines: list[str]  # Names whose absence is this step's fault, should it fail.
+    defines: list[str]  # The names that are undefined if this step fails.
 
 
 class HelperSubstitution(Struct, frozen=True):
@@ -45,14 +45,14 @@ class StudentArgument(Struct, frozen=True):
 class Call(Struct, frozen=True):
     arguments: dict[str, bytes]
     student_arguments: dict[str, StudentArgument] = {}
-    overrides: dict[int, list[bytes]] = {}  # For a tap: the values to put in, one each time it is reached.
+    overrides: dict[int, list[bytes]] = {}  # For a trace point: the values to put in, one each time it is reached.
 
 
 class Open(Struct, frozen=True, tag=True):
     steps: list[Step]
-    imports: list[str]  # Installed modules, loaded before any student code and off its clock.
+    imports: list[str]  # Installed modules, loaded before any student code and not counted in its time.
     limits: Limits
-    optional: list[str] = []  # Packages that get a silent stand-in if they are not installed.
+    optional: list[str] = []  # Packages that get a substitute that does nothing if they are not installed.
 
 
 class Run(Struct, frozen=True, tag=True):

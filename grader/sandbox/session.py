@@ -13,7 +13,7 @@ from grader.sandbox.watchdog import Breach, Watch, Watchdog, ends_by_itself
 from grader.values.wire import WireError
 
 IMPORT_SECONDS = 60.0
-# Those that a process brings on itself. Confined code can send no other.
+# The signals that a process can cause itself. Confined code can send no other.
 _OWN_SIGNALS = {
     number
     for number in signal.Signals
@@ -23,7 +23,7 @@ Lender = Callable[[HelperCall], Done]
 
 
 class Stopped(Exception):
-    """The process was killed at a limit, or died. The cause "machine" is no fault of the code that it ran."""
+    """The process was killed at a limit, or died. The cause "machine" is not the fault of the code that it ran."""
 
     def __init__(self, cause: Breach | Literal["crash"], detail: str = "") -> None:
         self.cause, self.detail = cause, detail
@@ -77,7 +77,7 @@ class Session:
         return watch
 
     def _lost(self, watch: Watch) -> Stopped:
-        """Why the process has hung up."""
+        """Why the process closed its connection."""
         has_ended = watch.breach is None and ends_by_itself(watch.child.pid)
         code = self.reset()
         if watch.breach:

@@ -1,4 +1,4 @@
-"""Enforces the limits from outside, where student code cannot catch or lift them."""
+"""Enforces the limits from outside, where student code cannot catch or raise them."""
 
 import itertools
 import os
@@ -28,7 +28,7 @@ class _Request(Struct):
 
 
 class Watch(Struct, eq=False):
-    """One child under watch. `breach` says why it was killed, if it was."""
+    """One child that the watchdog checks. `breach` says why it was killed, if it was."""
 
     child: Child
     channel: Channel
@@ -71,12 +71,12 @@ class Watchdog:
         while not self.closed.wait(TICK):
             with self.lock:
                 for watch in self.watches:
-                    if time.monotonic() - watch.started > TICK:  # Most are gone before they need a look.
+                    if time.monotonic() - watch.started > TICK:  # Most end before their first check.
                         _inspect(watch)
 
 
 def ends_by_itself(pid: int) -> bool:
-    """Whether a process that has hung up is ending, and has not merely closed its connection."""
+    """Whether a process that has closed its connection is also ending."""
     import psutil
 
     with suppress(psutil.NoSuchProcess):
@@ -102,7 +102,7 @@ def _inspect(watch: Watch) -> None:
             with suppress(OSError, RuntimeError, ValueError, psutil.AccessDenied):
                 if process.io_counters().write_chars - watch.channel.received > (limits.scratch_mb + 8) * 2**20:
                     watch.breach = "scratch"
-            if _crowded(watch):
+            if _has_too_many_files(watch):
                 watch.breach = "scratch"
         if process.num_threads() > MAX_THREADS:
             watch.breach = "threads"
@@ -120,7 +120,7 @@ def _inspect(watch: Watch) -> None:
             process.kill()
 
 
-def _crowded(watch: Watch) -> bool:
+def _has_too_many_files(watch: Watch) -> bool:
     """Whether the scratch folder has too many entries, or a part that cannot be counted."""
     folders, count = [str(watch.child.scratch)], 0
     try:

@@ -19,7 +19,7 @@ TABLES = {
     "a comprehension after a loop": "for i in range(3):\n    print(i)\nT = [i for i in range(3)]",
     "names from data": "for i in open('a'):\n    t = i\nT = {}\nfor i in range(3):\n    t = i\n    T[i] = t",
     "in a branch": "T = []\nif not T:\n    for i in range(3):\n        T.append(i)",
-    "two tables in a branch": "A, B = [], []\nif True:\n    for i in range(2):\n        A.append(i)\n        B.append(i)\n"
+    "two in a branch": "A, B = [], []\nif True:\n    for i in range(2):\n        A.append(i)\n        B.append(i)\n"
     "T = [0, 0, len(A + B) / 2]",
     "in a with block": "T = [0]\nwith np.errstate():\n    for i in (1, 2):\n        T.append(i)",
     "a value that the loop leaves": "T = [0, 1, 2]\nfor i in range(3):\n    A = i\n    if i > 5:\n        T = None",

@@ -12,7 +12,7 @@ from contextlib import suppress
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
-from typing import IO, NamedTuple, Protocol
+from typing import IO, NamedTuple
 
 PACKAGE = Path(__file__).resolve().parents[2]
 _ENVIRONMENT = {
@@ -25,7 +25,7 @@ _ENVIRONMENT = {
     "HDF5_USE_FILE_LOCKING": "FALSE",
 }
 _INHERITED = ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "SYSTEMROOT", "TMPDIR")  # Python or NumPy may need them to start.
-# The child imports this very grader. The folder that holds it may be a course, so that is on the path only meanwhile.
+# The child imports this same grader. The folder that holds it may be a course, so that is on the path only meanwhile.
 # It ends at once, since the judge waits for it and there is nothing to tidy.
 _BOOT = """import sys; sys.path.insert(0, {own!r}); import grader; sys.path = sys.path[1:] + {installed!r}
 import os; from {module} import main; main(*sys.argv[1:]); os._exit(0)"""
@@ -37,14 +37,6 @@ class Child(NamedTuple):
     writer: IO[bytes]
     scratch: Path | None
     stop: Callable[[], int]  # Ends the process, empties its scratch folder and gives its exit code.
-
-
-class Sandbox(Protocol):
-    @property
-    def level(self) -> str: ...
-    def start(self) -> Child: ...
-    def clone_for_worker(self) -> "Sandbox": ...
-    def close(self) -> None: ...
 
 
 class ForkServer:
@@ -62,7 +54,7 @@ class ForkServer:
         return _answer(self.control).decode() if self.is_running else "none"
 
     def start(self) -> Child:
-        """A server that was killed is started again, so that it costs no more than the child that it had."""
+        """A server that was killed is started again, so that only its current child is lost."""
         if self.level == "none":
             raise RuntimeError("this system has no sandbox")
         try:
@@ -99,7 +91,7 @@ class ForkServer:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
-                start_new_session=True,  # Out of Ctrl-C's reach: it tidies up when its socket closes.
+                start_new_session=True,  # Ctrl-C does not reach it. It cleans up when its socket closes.
             )
 
     def _relaunch(self) -> None:
@@ -176,6 +168,9 @@ class BestAvailable(ForkServer):
 
     def start(self) -> Child:
         return Unconfined().start() if self.level == "none" else super().start()
+
+
+Sandbox = ForkServer | Unconfined
 
 
 def open_sandbox(trust: bool, private: Sequence[Path]) -> Sandbox:

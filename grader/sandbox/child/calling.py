@@ -1,4 +1,4 @@
-"""Matches a student's parameters to the reference's, both to call their function and to stand in for it."""
+"""Matches a student's parameters to the reference's, both to call their function and to substitute for it."""
 
 import builtins
 import copy
@@ -28,7 +28,7 @@ class SignatureError(TypeError):
 def call(function: Any, signature: Signature, arguments: dict[str, Any]) -> Any:
     """Required arguments go by position; optional ones by name where the student kept the name.
 
-    An argument that the reference does not have is a spare: it fills a further parameter that needs a value.
+    An argument that the reference does not have is an extra one: it fills a further parameter that needs a value.
     """
     values = {name: wire.decode(default) for name, default in signature.defaults.items()} | arguments
     if _has_parameters(function, signature.parameters) and values.keys() >= {*signature.parameters}:

@@ -3,8 +3,10 @@
 import io
 import re
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
+from grader.model.code import CELL_PREFIX
 from grader.model.text import printable
 from grader.values import wire
 
@@ -22,7 +24,7 @@ class Printed(io.StringIO):
 
 
 class TracePoint:
-    """Records the values that pass through traced code, and swaps in planted ones."""
+    """Records the values that pass through traced code, and substitutes those in `overrides`."""
 
     def __init__(self, overrides: dict[int, list[bytes]], record: bool) -> None:
         self.overrides = overrides
@@ -40,6 +42,10 @@ class TracePoint:
             self.trace.append((site, wire.encode(value, self.room)))
             self.room -= len(self.trace[-1][1])
         return value
+
+
+def is_student(frame: FrameType) -> bool:
+    return frame.f_code.co_filename.startswith(CELL_PREFIX)
 
 
 def normalise_output(text: str) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.model.code import CELL_PREFIX
+from grader.sandbox.child.capture import is_student
 
 # Given a builtin, these loop without running any line. Each with the position of the function that it applies.
 _APPLIERS: list[tuple[Any, str, int]] = [
@@ -48,7 +48,7 @@ class LineCounter:
     @contextmanager
     def counting_lines(self) -> Iterator[None]:
         def tracer(frame: FrameType, event: str, _: object) -> Any:
-            if not frame.f_code.co_filename.startswith(CELL_PREFIX):
+            if not is_student(frame):
                 return None
             if event == "line":
                 self.counts[frame.f_code.co_filename, frame.f_lineno] += 1
@@ -67,7 +67,7 @@ class LineCounter:
         def apply(*args: Any, **kwargs: Any) -> Any:
             caller = sys._getframe(1)
             place = caller.f_code.co_filename, caller.f_lineno
-            if not place[0].startswith(CELL_PREFIX):
+            if not is_student(caller):
                 return applier(*args, **kwargs)
             named = {key: self._noting(value, place) if "func" in key else value for key, value in kwargs.items()}
             return applier(*(self._noting(a, place) if n == position else a for n, a in enumerate(args)), **named)

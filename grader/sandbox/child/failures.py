@@ -1,19 +1,52 @@
-"""Describes an error in student code, and says where it came from if that may be the grader's surroundings."""
+"""Describes an error in student code, and says where it came from if that may be the grader's environment."""
 
 import re
 import traceback
-from types import FrameType, ModuleType
+from types import ModuleType
 
 import numpy as np
 
-from grader.model.code import CELL_PREFIX
-from grader.sandbox.child.capture import normalise_output
-from grader.sandbox.child.other_versions import is_of_another_version
+from grader.sandbox.child.capture import is_student, normalise_output
 from grader.sandbox.messages import MAX_TEXT, Origin, Raised
+
+# For each module or type, the attributes that only some versions have, from Python 3.8, NumPy 1.19 and SciPy 1.5 on.
+_ATTRIBUTES = {
+    "math": "cbrt exp2 fma fmax fmin sumprod",
+    "itertools": "batched",
+    "heapq": r"heap\w+_max",
+    "statistics": "kde kde_random",
+    "random": "binomialvariate",
+    "collections": "Callable Hashable Iterable Iterator Mapping MutableMapping MutableSequence Sequence Set Sized",
+    "fractions": "gcd",
+    "int": "is_integer",
+    "Fraction": "is_integer from_number",
+    "numpy": "unstack matvec vecmat minmax top_k cumulative_(sum|prod) unique_(all|counts|inverse) isdtype strings fix"
+    " bitwise_(count|invert|left_shift|right_shift) chararray typeDict warnings dual compat MachAr fv pv npv irr pmt",
+    "numpy.linalg": "cross diagonal matmul matrix_norm matrix_transpose outer svdvals tensordot trace vecdot"
+    " vector_norm linalg",
+    "ndarray": "device to_device itemset newbyteorder",
+    "scipy.integrate": "trapz cumtrapz simps quadrature romberg cumulative_simpson cubature nsum tanhsinh",
+    "scipy.linalg": "kron pinv2 tri tril triu",
+    "scipy.misc": "derivative central_diff_weights ascent face electrocardiogram",
+    "scipy.signal": "barthann bartlett blackman blackmanharris bohman boxcar chebwin cosine exponential flattop"
+    " gaussian hamming hann hanning kaiser nuttall parzen triang tukey cwt morlet2? ricker (lsim|impulse|step)2",
+    "scipy.special": r"btdtri? c?lpmn lpn sph_harm(_y)? softplus (assoc_|sph_)?legendre_p(_all)?",
+    "scipy.stats": "binom_test itemfreq median_absolute_deviation find_repeats trapz quantile Normal Uniform Binomial",
+    "scipy.spatial.distance": "kulsinski matching sokalmichener wminkowski",
+    "csr_matrix": "A H",
+    "csc_matrix": "A H",
+}
+# Other errors that only some versions raise. NumPy's own messages cover most of the names that it removed.
+_MESSAGES = re.compile(
+    r"was removed|expired|is now private|has been removed|Python integer \S+ out of bounds for"
+    r"|unexpected keyword argument '(stable|device|descending|sorted|sym_pos|turbo|eigvals|even)'"
+    r"|^(cgs?|bicg|bicgstab|l?gmres|minres)\(\) got an unexpected keyword argument 'r?tol'"
+    r"|must be \(arrays of\) 3-dimensional vectors|The binary mode of fromstring|Population must be a sequence"
+)
 
 
 def describe(error: BaseException) -> Raised:
-    frames = [pair for pair in traceback.walk_tb(error.__traceback__) if _is_student(pair[0])]
+    frames = [pair for pair in traceback.walk_tb(error.__traceback__) if is_student(pair[0])]
     variables = frames[-1][0].f_locals if frames else {}
     kind = next(kind for kind in type(error).__mro__ if not kind.__name__.startswith("_"))
     return Raised(
@@ -39,13 +72,20 @@ def _origin(error: BaseException) -> Origin:
     if isinstance(error, ImportError) and (error.name or "").startswith(("<", "__main__")):
         return ""  # The module is the student's or the course's, and lacks the name.
     callers = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-    in_a_module = any(frame.f_code.co_name == "<module>" and not _is_student(frame) for frame in callers)
+    in_a_module = any(frame.f_code.co_name == "<module>" and not is_student(frame) for frame in callers)
     if isinstance(error, ImportError) or (in_a_module and not isinstance(error, MemoryError)):
         return "import"
     if any(isinstance(link, OSError) for link in (error, error.__cause__)):
         return "system"
-    return "version" if is_of_another_version(error) else ""
+    return "version" if _is_of_another_version(error) else ""
 
 
-def _is_student(frame: FrameType) -> bool:
-    return frame.f_code.co_filename.startswith(CELL_PREFIX)
+def _is_of_another_version(error: BaseException) -> bool:
+    if isinstance(error, AttributeError) and error.name:
+        owner = error.obj.__name__ if isinstance(error.obj, ModuleType) else type(error.obj).__name__
+        if owner == "numpy.lib" and error.name in vars(np):  # NumPy 1 had many of its functions there too.
+            return True
+        if any(re.fullmatch(pattern, error.name) for pattern in _ATTRIBUTES.get(owner, "").split()):
+            return True
+    is_likely = isinstance(error, AttributeError | TypeError | ValueError | OverflowError | NotImplementedError)
+    return is_likely and bool(_MESSAGES.search(str(error)[:300]))

@@ -67,7 +67,7 @@ class Confinement:
         self.final()
 
     def enter(self, connection: int) -> None:
-        """Turn a new child into a sandbox, and serve the judge until it hangs up."""
+        """Turn a new child into a sandbox, and serve the judge until it closes the connection."""
         self.die_with_server()
         self.statm = os.open("/proc/self/statm", os.O_RDONLY)
         self.restrict_files()

@@ -1,4 +1,4 @@
-"""What learners' code expects of the notebook around it, and that has no bearing on a result."""
+"""What learners' code expects of the notebook around it, and that does not affect a result."""
 
 import builtins
 import sys
@@ -69,15 +69,11 @@ def stand_in_for(packages: Collection[str]) -> None:
 
 def ignore_breakpoints() -> None:
     """A debugger would wait for input that never comes. IPython's and ipdb's are built on `pdb`."""
-    sys.breakpointhook = _do_nothing
+    sys.breakpointhook = NoOp()
     if pdb := sys.modules.get("pdb"):
-        pdb.Pdb.set_trace = vars(pdb)["set_trace"] = _do_nothing
+        pdb.Pdb.set_trace = vars(pdb)["set_trace"] = NoOp()
     for debugger in filter(None, map(sys.modules.get, ["ipdb", "pudb", "IPython.core.debugger"])):
-        vars(debugger)["set_trace"] = _do_nothing
-
-
-def _do_nothing(*args: object, **kwargs: object) -> None:
-    pass
+        vars(debugger)["set_trace"] = NoOp()
 
 
 def made_folder_for(error: BaseException) -> bool:

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.model.code import CELL_PREFIX
+from grader.sandbox.child.capture import is_student
 
 # Each removed name, with what to write instead.
 _REMOVED = {
@@ -52,7 +52,8 @@ _RENAMED_KEYWORDS = {
     **{name: {"correction": "ddof"} for name in ("std", "var", "nanstd", "nanvar")},
 }
 _TAKE_ITERATORS = ("sum", "stack", "hstack", "vstack", "column_stack")
-_CALL_FORMS = re.compile(
+# The errors that `accept_other_calls` may prevent.
+CALL_FORMS = re.compile(
     r"unexpected keyword argument '(newshape|shape|min|max|interpolation|normed|correction)'|clip\(\) missing"
     r"|reshape\(\) missing|np\.sum\(generator\)|must be passed as a \"sequence\"|Unable to avoid copy"
     r"|inhomogeneous shape|solve1?: Input operand 1"
@@ -84,26 +85,22 @@ def install() -> None:
 
     def lookup(name: str) -> Any:
         caller = sys._getframe(1)
-        if _is_student(caller) and name in _REMOVED | _ADDED:
+        if is_student(caller) and name in _REMOVED | _ADDED:
             _note(caller, f"np.{name}")
             return _stand_in(name)
         return own_lookup(name)
 
     vars(np)["__getattr__"] = lookup
-    methods = {name: _noting(name, method) for name, method in _METHODS.items() if not _works(name)}
-    methods |= {name: _as_scalar(name) for name in ("__float__", "__int__", "__complex__")}
-    _extend_ndarray(methods | ({} if _works("mT") else {"mT": property(lambda array: np.swapaxes(array, -1, -2))}))
+    methods: dict[str, Any] = {name: _noting(name, method) for name, method in _METHODS.items()}
+    methods["mT"] = property(lambda array: np.swapaxes(array, -1, -2))
+    missing = {name: method for name, method in methods.items() if not hasattr(np.ones((1, 1)), name)}
+    _extend_ndarray(missing | {name: _as_scalar(name) for name in ("__float__", "__int__", "__complex__")})
 
 
 def add_to_star_import(names: dict[str, Any]) -> None:
     """`from numpy import *` used to bring the removed names too."""
     for name in (_REMOVED | _ADDED).keys() - vars(np).keys() - names.keys() - {"bool", "long", "pow", "math"}:
         names[name] = _stand_in(name)
-
-
-def is_form_of_call(message: str) -> bool:
-    """Whether `accept_other_calls` may prevent this error."""
-    return bool(_CALL_FORMS.search(message))
 
 
 @cache
@@ -118,44 +115,34 @@ def _tolerant(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
         caller = sys._getframe(1)
-        if name in _TAKE_ITERATORS and args and isinstance(args[0], Iterator) and _is_student(caller):
+        if name in _TAKE_ITERATORS and args and isinstance(args[0], Iterator) and is_student(caller):
             _note(caller, "iterator")
             return sum(args[0]) if name == "sum" else function([*args[0]], *args[1:], **kwargs)
         try:
             return function(*args, **kwargs)
         except (TypeError, ValueError) as error:
-            if not (_is_student(caller) and is_form_of_call(str(error))):
+            if not (CALL_FORMS.search(message := str(error)) and is_student(caller)):
                 raise
-            message = str(error)
         if name == "solve":  # NumPy 1 and 2 differ in when `b` is a vector, or a stack of vectors.
             a, b = map(np.asarray, (*args, *kwargs.values()))
             return function(a, b[..., None])[..., 0] if b.ndim in (1, a.ndim - 1) and a.ndim > 2 else function(a, b)
         if "inhomogeneous" in message and name in ("array", "asarray"):
             _note(caller, "ragged")
             return function(function(args[0], dtype=object), *args[1:], **kwargs)
-        form, kwargs = _in_this_version(name, kwargs)
-        _note(caller, form)
-        return function(*args, **kwargs)
+        if name in ("array", "asarray"):
+            _note(caller, "copy")
+            return function(*args, **kwargs | {"copy": None})
+        renamed = _RENAMED_KEYWORDS.get(name, {})
+        _note(caller, min(kwargs.keys() & renamed, default=""))
+        bounds = dict.fromkeys(["a_min", "a_max"]) if name == "clip" and kwargs.keys() & renamed else {}
+        return function(*args, **bounds | {renamed.get(key, key): value for key, value in kwargs.items()})
 
     return call
-
-
-def _in_this_version(name: str, kwargs: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    """Which form a call that failed has, and the keywords that this version takes for it."""
-    if name in ("array", "asarray"):
-        return "copy", kwargs | {"copy": None}
-    renamed = _RENAMED_KEYWORDS.get(name, {})
-    bounds = dict.fromkeys(["a_min", "a_max"]) if name == "clip" and kwargs.keys() & renamed else {}
-    return min(kwargs.keys() & renamed, default=""), bounds | {renamed.get(k, k): value for k, value in kwargs.items()}
 
 
 @cache
 def _stand_in(name: str) -> Any:
     return eval((_REMOVED | _ADDED)[name], {"np": np, "math": math})
-
-
-def _works(attribute: str) -> bool:
-    return hasattr(np.ones((1, 1)), attribute)
 
 
 def _noting(form: str, function: Callable[..., Any]) -> Callable[..., Any]:
@@ -167,7 +154,7 @@ def _noting(form: str, function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _as_scalar(method: str) -> Callable[[np.ndarray], Any]:
-    """`float(a)`, `math.log(a)`, `"%f" % a` and `b[0] = a` all come down to this method."""
+    """`float(a)`, `math.log(a)`, `"%f" % a` and `b[0] = a` all call this method."""
     convert = getattr(np.ndarray, method)
 
     def call(array: np.ndarray) -> Any:
@@ -180,7 +167,7 @@ def _as_scalar(method: str) -> Callable[[np.ndarray], Any]:
 
 
 def _extend_ndarray(attributes: dict[str, Any]) -> None:
-    """Python refuses to change a type that is written in C, so the flag that says so is lifted for a moment."""
+    """Python refuses to change a type that is written in C, so the flag that says so is cleared for a moment."""
     words = ctypes.cast(id(np.ndarray), ctypes.POINTER(ctypes.c_ulong))
     flags = next(index for index in range(64) if words[index] == np.ndarray.__flags__)
     words[flags] &= ~_IMMUTABLE_TYPE
@@ -191,10 +178,6 @@ def _extend_ndarray(attributes: dict[str, Any]) -> None:
         words[flags] |= _IMMUTABLE_TYPE
 
 
-def _is_student(frame: FrameType) -> bool:
-    return frame.f_code.co_filename.startswith(CELL_PREFIX)
-
-
 def _note(caller: FrameType, form: str) -> None:
-    if form in ADVICE and _is_student(caller) and len(uses) < 20:
+    if form in ADVICE and is_student(caller) and len(uses) < 20:
         uses.add((caller.f_code.co_filename, caller.f_lineno, form))

@@ -56,7 +56,7 @@ def serve(channel: Channel, prepare: Callable[[Open], None]) -> None:
             outcomes = [loaded.call(call) for call in run.calls]
         else:
             loaded, outcomes = _load_and_call(program, run, channel)
-        if any(outcome.raised and numpy_versions.is_form_of_call(outcome.raised.message) for outcome in outcomes):
+        if any(outcome.raised and numpy_versions.CALL_FORMS.search(outcome.raised.message) for outcome in outcomes):
             numpy_versions.accept_other_calls()
             loaded, outcomes = _load_and_call(program, run, channel)
         channel.send(Done(outcomes, time.process_time() - started))
@@ -104,7 +104,7 @@ class Loaded:
         _reset_settings()
         for name in [MAIN, *(program.steps[index].module for index in run.steps)]:
             self._module(name)
-        # Cells are not always saved in the order in which they were run, so go round until nothing more loads.
+        # Cells are not always saved in the order in which they were run, so repeat until nothing more loads.
         waiting = run.steps
         while len(failed := [index for index in waiting if not self._load(program, index)]) < len(waiting):
             waiting = failed
@@ -176,7 +176,7 @@ class Loaded:
             cause = describe(error)
             if (earlier := self.failures.get(cause.name)) and earlier.origin:
                 cause = earlier
-            # A constant's own error is not reported, unless the surroundings may have caused it.
+            # A constant's own error is not reported, unless the environment may have caused it.
             self.failures |= dict.fromkeys(step.defines or (code.co_names if cause.origin else ()), cause)
             return not isinstance(error, NameError | ImportError | AttributeError)
         if step.defines == ["*"] and "ndarray" in names:

@@ -13,11 +13,9 @@ from grader.sandbox.messages import FROM_JUDGE, Channel
 class _ExitsWithParent(Channel):
     """Reads on a thread of its own, so that the process ends with the judge even in an endless loop."""
 
-    def listen(self) -> None:
-        self.inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        threading.Thread(target=self._relay, daemon=True).start()
+    inbox = queue.SimpleQueue[Any]()
 
-    def _relay(self) -> None:
+    def relay(self) -> None:
         try:
             while True:
                 self.inbox.put(super().receive())
@@ -33,5 +31,5 @@ def main() -> None:
     null = os.open(os.devnull, os.O_RDWR)
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         os.dup2(null, stream.fileno())
-    channel.listen()
+    threading.Thread(target=channel.relay, daemon=True).start()
     runner.serve(channel, lambda program: runner.import_installed(program.imports))
