@@ -10,6 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from grader.extract.program import Program
+from grader.extract.script import Loop
 from grader.judge.exercise import Exercise, Hold, Verdict
 from grader.judge.kinds.function.exercise import FunctionExercise
 from grader.judge.work import Work
@@ -51,6 +52,9 @@ def hold_for_syntax(program: Program, name: str) -> Hold | None:
 def hold_for_stop(work: Work, name: str, stop: Stopped) -> Hold | None:
     if stop.cause == "machine":
         return Hold(_MACHINE, f"`{name}` could not be run: {stop.detail}.", _AGAIN)
+    if stop.cause == "cpu" and any(isinstance(part.statement.node, Loop) for part in work.program.own_parts(name)):
+        cause = f"`{name}` ran out of time, which includes that of a top-level loop that it needs."
+        return Hold("needs a top-level loop", cause, _BY_HAND)
     return _hold_for_ulimit(work, name, machine.MEMORY_LIMITS) if stop.cause == "crash" else None
 
 

@@ -77,6 +77,11 @@ def test_a_table_that_another_exercise_fills_is_held(lab, entry, status):
     assert statuses(result) == {"double": "passed", "square": status, "move": "passed"}
 
 
+def test_a_slow_loop_holds_only_the_exercise_that_needs_it(lab):
+    result = lab(double("return T[2] * x", "T = [0, 1, 2]\nfor i in range(10**12):\n    T[0] += 1"))
+    assert statuses(result) == {"double": "held", "square": "passed", "move": "passed"}
+
+
 @pytest.mark.parametrize("name", SETTINGS)
 def test_a_setting_is_kept_and_does_not_reach_other_runs(lab, name):
     setting, body = SETTINGS[name]
