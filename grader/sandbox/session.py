@@ -23,7 +23,7 @@ IMPORT_SECONDS = 60.0
 MAX_CALLS = 2_500_000  # Of one function argument.
 MAX_RESULTS = 32  # How many results of the largest size a scenario may be sent.
 _NOT_A_RESULT = "sent the grader something that is not a result"
-# Those that a process brings on itself. Confined code can send no other.
+# The signals that a process can cause itself. Confined code can send no other.
 _OWN_SIGNALS = {
     number
     for number in signal.Signals
@@ -33,7 +33,7 @@ Lender = Callable[[HelperCall], Done]
 
 
 class Stopped(Exception):
-    """The process was killed at a limit, or died. The cause "machine" is no fault of the code that it ran."""
+    """The process was killed at a limit, or died. The cause "machine" is not the fault of the code that it ran."""
 
     def __init__(self, cause: Breach | Literal["crash"], detail: str = "") -> None:
         self.cause, self.detail = cause, detail
@@ -140,7 +140,7 @@ class Session:
         return watch
 
     def _lost(self, watch: Watch) -> Stopped:
-        """Why the process has hung up."""
+        """Why the process closed its connection."""
         has_ended = watch.breach is None and ends_by_itself(watch.child.pid)
         code = self.reset()
         if watch.breach:
