@@ -165,7 +165,7 @@ class Loaded:
             return Outcome(self.objects.perform(message), printed=normalise_output(printed.getvalue()))
         except BaseException as error:
             raised = self._cause(describe(error))
-            if numpy_versions.is_form_of_call(raised.message):
+            if numpy_versions.CALL_FORMS.search(raised.message):
                 numpy_versions.accept_other_calls()
             return Outcome(raised=raised, printed=normalise_output(printed.getvalue()))
 

@@ -18,7 +18,7 @@ from grader.judge.work import Work
 from grader.model.code import Signature
 from grader.model.limits import Limits
 from grader.model.text import RESULT, quoted
-from grader.sandbox.child.numpy_versions import is_form_of_call
+from grader.sandbox.child.numpy_versions import CALL_FORMS
 from grader.sandbox.messages import MAX_TEXT, Invoke, Outcome, Raised, Run
 from grader.sandbox.seeds import seeded
 from grader.sandbox.session import Session
@@ -49,7 +49,7 @@ class ScenarioRunner(Struct, frozen=True):
         result = self._play(case)
         raised = result.outcome.raised
         # After such an error the sandbox accepts the forms of other versions of NumPy.
-        return self._play(case) if raised and is_form_of_call(raised.message) else result
+        return self._play(case) if raised and CALL_FORMS.search(raised.message) else result
 
     def _play(self, case: Case) -> CaseResult:
         functions, strategy = CaseRunner(self.work), self.lending.functions
