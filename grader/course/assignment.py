@@ -53,6 +53,16 @@ class DeclaredScenario(Struct, frozen=True):
     hidden: int
 
 
+class DeclaredVariable(Struct, frozen=True):
+    points: float
+    line: int  # Of the assignment file.
+
+
+class DeclaredWritten(Struct, frozen=True):
+    points: float
+    stub: str
+
+
 @dataclass
 class Assignment:
     """`given` holds import lines that apply to every submission, even if the student's own are lost.
@@ -121,6 +131,20 @@ class Assignment:
         """
         _check_numbers(points, public, hidden)
         return lambda function: self._add(function.__name__, DeclaredScenario(function, points, public, hidden))
+
+    def variable(self, name: str, *, points: float) -> None:
+        """Grade the value that this variable has once the whole notebook has run, against the reference's."""
+        _check_numbers(points)
+        if not (isinstance(name, str) and name.isidentifier()):
+            raise ValueError(f"{name!r} is not the name of a variable")
+        self._add(name, DeclaredVariable(points, sys._getframe(1).f_lineno))
+
+    def written(self, name: str, *, points: float, stub: str = "") -> None:
+        """Keep the cells tagged `answer:NAME` for a person to mark. `stub` is what the handout has in that cell."""
+        _check_numbers(points)
+        if not (isinstance(name, str) and name.replace("-", "_").isidentifier() and isinstance(stub, str)):
+            raise ValueError("a written answer needs a name of letters, digits, - and _, and its stub must be text")
+        self._add(name, DeclaredWritten(points, stub))
 
     def oracle(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """Decorate a function that a check needs and that would give an answer away.

@@ -11,6 +11,7 @@ from typing import Any
 
 SECRET_FILE = "secret.txt"
 PACKAGES_FILE = "requirements.txt"
+COPIES_PREFIX = "grader-data-"  # Of the temporary folder in which a reference reads its data.
 _PACKAGE = Path(__file__).resolve().parents[1]
 _READS: ContextVar[set[Path] | None] = ContextVar("reads", default=None)
 
@@ -43,7 +44,8 @@ def _watch_opens() -> None:
         if event == "open" and (files := _READS.get()) is not None and not isinstance(details[0], int):
             path = Path(os.path.normpath(Path(os.fsdecode(details[0])).absolute()))
             is_written = details[2] & (os.O_WRONLY | os.O_RDWR)
-            if not (is_written or str(path).startswith(installed) or "site-packages" in path.parts):
+            is_copy = any(part.startswith(COPIES_PREFIX) for part in path.parts)
+            if not (is_written or is_copy or str(path).startswith(installed) or "site-packages" in path.parts):
                 files.add(path)
 
     sys.addaudithook(hook)

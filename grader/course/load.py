@@ -4,7 +4,7 @@ import re
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property, partial
 from importlib.util import decode_source
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from grader.course.assignment import Assignment
+from grader.course.assignment import Assignment, DeclaredVariable, DeclaredWritten
 from grader.course.files import PACKAGES_FILE, SECRET_FILE, course_files, noting_reads
 from grader.course.functions import function_exercises
 from grader.course.packages import refuse_missing
@@ -24,6 +24,7 @@ from grader.extract.files import Files
 from grader.extract.program import Provided
 from grader.extract.script import Script
 from grader.judge.exercise import Exercise
+from grader.judge.kinds.written.exercise import WrittenExercise
 from grader.judge.reference import ReferenceAnswers, Unanswered
 from grader.judge.rubric import Rubric
 from grader.model.errors import UserError
@@ -85,6 +86,9 @@ class Course(Struct, frozen=True, dict=True):
         with locating():
             inputs = name, assignment, reference, decode_source(source), secret, locating
             built = {exercise.name: exercise for build in _BUILDERS for exercise in build(*inputs)}
+            built |= {exercise.name: exercise for exercise in self._variables(name, assignment, reference)}
+        for key, declared in assignment.of_kind(DeclaredWritten).items():
+            built[key] = WrittenExercise(name=key, points=declared.points, stub=declared.stub)
         exercises = {name: built[name] for name in assignment.exercises}
         functions = SimpleNamespace(**reference)
         oracles = {key: _bound(oracle, functions) for key, oracle in assignment.oracles.items()}
@@ -105,11 +109,24 @@ class Course(Struct, frozen=True, dict=True):
         if not self.reference_file(name).is_file():
             raise UserError(f"The assignment {name} has no reference: {self.reference_file(name)} does not exist.")
         with self.locating_errors(name), importing_from(folder):
-            reference, names = _execute(self.reference_file(name)), _execute(folder / ASSIGNMENT_FILE)
+            names = _execute(folder / ASSIGNMENT_FILE)
             found = [value for value in names.values() if isinstance(value, Assignment)]
             if len(found) != 1 or not found[0].exercises:
                 raise ValueError("it must make one Assignment, with at least one exercise")
+            path = self.reference_file(name).absolute()
+            with _surroundings(found[0], folder):
+                reference = _execute(path)
         return found[0], reference
+
+    def _variables(self, name: str, assignment: Assignment, reference: dict[str, Any]) -> Iterable[Exercise]:
+        if not assignment.of_kind(DeclaredVariable):
+            return ()
+        from grader.course.variables import ReferenceScript, variable_exercises
+
+        path, folder = self.reference_file(name).absolute(), self.folder(name).absolute()
+        source, importing = decode_source(path.read_bytes()), partial(importing_from, folder)
+        script = ReferenceScript(path, source, folder, reference, importing)
+        return variable_exercises(assignment, script, partial(self.locating_errors, name))
 
     @contextmanager
     def locating_errors(self, name: str, at: Callable[..., Any] | int = 1) -> Iterator[None]:
@@ -152,6 +169,16 @@ def importing_from(folder: Path) -> Iterator[None]:
         for path in folder.glob("*.py"):
             if getattr(sys.modules.get(path.stem), "__file__", None) == str(path):
                 del sys.modules[path.stem]
+
+
+def _surroundings(assignment: Assignment, folder: Path) -> AbstractContextManager[None]:
+    """A reference that has variables is a script, which reads the assignment's data."""
+    if not assignment.of_kind(DeclaredVariable):
+        return nullcontext()
+    from grader.course.script import running_with
+    from grader.sandbox.datasets import DATASETS, data_in
+
+    return running_with(data_in(folder / DATASETS))
 
 
 def _execute(path: Path) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from grader.extract.cells import Cell
 from grader.extract.program import Program
 from grader.judge.exercise import Verdict
+from grader.judge.kinds.variable.exercise import VariableExercise
 from grader.model.feedback import Evidence
 from grader.model.marks import Finding, FindingKind
 from grader.model.text import listed
@@ -42,6 +43,9 @@ def hidden_findings(program: Program, public: Verdict, verdict: Verdict) -> list
     """The findings that come from the hidden cases. They never say how a hidden case failed."""
     if not verdict.fails_only_hidden:
         return [] if public.hold else hold_findings(program, verdict)
+    if isinstance(verdict.exercise, VariableExercise):
+        message = "is right on the data that you were given, but not on a hidden copy with other values."
+        return [Finding(f"`{verdict.exercise.name}` {message} Is it computed from the data?", FindingKind.HIDDEN_ONLY)]
     message = "is right on the public cases, but not on the hidden ones, which have other sizes and values."
     return [Finding(f"`{verdict.exercise.name}` {message} Does it work for any input?", FindingKind.HIDDEN_ONLY)]
 

@@ -4,6 +4,7 @@ import json
 import re
 from functools import cached_property
 from pathlib import PurePosixPath
+from typing import Any
 
 from msgspec import Struct
 
@@ -11,6 +12,7 @@ from grader.model.errors import Unreadable
 from grader.model.files import may_hold_code
 from grader.model.text import printable
 
+ANSWER_TAG = "answer:"
 MAX_CODE = 2 * 2**20
 _ASK = "Hand in the notebook (.ipynb) or the .py file."
 _OTHER_KINDS = {
@@ -27,6 +29,8 @@ class Cell(Struct, frozen=True, eq=False, dict=True):
     number: int | None  # Its position among all the notebook's cells, from 1.
     text: str
     is_code: bool = True
+    tags: tuple[str, ...] = ()  # Only those that mark a written answer.
+    saved: dict[str, Any] = {}  # The cell as the file has it, if it has such a tag.
 
     @cached_property
     def lines(self) -> list[str]:
@@ -73,11 +77,19 @@ def _notebook_cells(file: str, text: str) -> list[Cell]:
         cells = [cell for sheet in sheets for cell in sheet["cells"]]
         sources = (cell.get("source") or cell.get("input") or "" for cell in cells)
         return [
-            Cell(file, number, _tidy("".join(source)), cell.get("cell_type") == "code")
+            Cell(file, number, _tidy("".join(source)), cell.get("cell_type") == "code", *_as_answer(cell))
             for number, (cell, source) in enumerate(zip(cells, sources, strict=True), 1)
         ]
     except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
         raise Unreadable(f"This file is JSON, but not a notebook: it has no list of cells. {_ASK}") from None
+
+
+def _as_answer(cell: dict[str, Any]) -> tuple[tuple[str, ...], dict[str, Any]]:
+    match cell.get("metadata"):
+        case {"tags": list(tags)}:
+            own = tuple(tag for tag in tags if isinstance(tag, str) and tag.startswith(ANSWER_TAG))
+            return own, cell if own else {}
+    return (), {}
 
 
 def _refuse_conflicts(text: str) -> None:

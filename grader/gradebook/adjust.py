@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
+from grader.gradebook.by_hand import total, with_hand_marks, without_hand_marks
 from grader.gradebook.lateness import Timing, timing
 from grader.gradebook.policy import MARKS_FILE, DuePolicy, Policy, StudentAdjustments
 from grader.gradebook.tables import find_tables
@@ -27,8 +28,10 @@ def adjust(
         place, own = tables.get(number, ("", StudentAdjustments()))
         late = timing(entry, rules, own, policy)
         entry = replace(entry, comment=own.comment, override=None)
+        entry, stale = with_hand_marks(entry, own.exercises, place, before)
         entry = _with_lateness(entry, late, rules, policy)
-        entry = _with_holds(entry, late.doubt if rules.has_penalty else "", own, before)
+        doubts = [stale, late.doubt if rules.has_penalty else ""]
+        entry = _with_holds(entry, " ".join(filter(None, doubts)), own, before)
         if own.score is not None:
             entry = _with_override(entry, own, place, before, max_scores.get(entry.assignment or ""))
         elif entry.status not in ("graded", "held"):
@@ -53,7 +56,7 @@ def adjust(
 
 def as_judged(entry: Entry) -> Entry:
     """The entry with the status that grading gave it, before the gradebook added or removed a hold."""
-    judged = entry.judged
+    judged, entry = entry.judged, without_hand_marks(entry)
     return replace(entry, status=judged.status, message=judged.message, judged=None) if judged else entry
 
 
@@ -64,7 +67,7 @@ def _with_status(entry: Entry, status: Status, message: str | None) -> Entry:
 
 
 def _with_lateness(entry: Entry, late: Timing, rules: DuePolicy, policy: Policy) -> Entry:
-    automatic, uncapped = entry.automatic_score, rules.late_penalty + late.days * rules.late_penalty_per_day
+    automatic, uncapped = total(entry), rules.late_penalty + late.days * rules.late_penalty_per_day
     percent = min(uncapped, rules.max_late_penalty) if late.days else 0
     if policy.canvas_late_policy and entry.lms == "canvas" and late.message:
         percent, late = 0, replace(late, message=f"{late.message} Canvas applies any late penalty.", warning="")
@@ -85,7 +88,7 @@ def _with_holds(entry: Entry, doubt: str, own: StudentAdjustments, before: Entry
     entry = replace(entry, accepted=accepted)
     if entry.status not in ("graded", "held"):
         return entry
-    causes = [entry.message or ""] if entry.status == "held" else []
+    causes = _causes_left(entry) if entry.status == "held" else []
     causes += [_DRAFT] if entry.lms_status and entry.lms_status.is_draft else []
     if causes and own.accept:
         if entry.automatic_score is None:
@@ -98,6 +101,14 @@ def _with_holds(entry: Entry, doubt: str, own: StudentAdjustments, before: Entry
     if causes:
         return _with_status(entry, "held", " ".join(causes))
     return _with_status(entry, "graded", None) if entry.status == "held" else entry
+
+
+def _causes_left(entry: Entry) -> list[str]:
+    """Why grading held it, except for the exercises that have since been marked by hand."""
+    if not any(exercise.is_marked_by_hand for exercise in entry.exercises):
+        return [entry.message or ""]
+    held = [exercise for exercise in entry.exercises if exercise.status == "held"]
+    return [next((found.message for found in e.findings), f"`{e.name}` has no mark.") for e in held]
 
 
 def is_accepted(entry: Entry) -> bool:

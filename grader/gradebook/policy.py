@@ -21,6 +21,14 @@ FORMAT = 1
 Percent = Annotated[float, Meta(ge=0, le=100)]
 
 
+class ExerciseAdjustments(Struct, frozen=True, forbid_unknown_fields=True):
+    """One student's table for one exercise."""
+
+    score: Annotated[float, Meta(ge=0)] | None = None
+    comment: str = ""
+    digest: str = ""
+
+
 class StudentAdjustments(Struct, frozen=True, forbid_unknown_fields=True):
     """One student's table, for one assignment."""
 
@@ -33,6 +41,7 @@ class StudentAdjustments(Struct, frozen=True, forbid_unknown_fields=True):
     digest: str = ""
     comment: str = ""
     members: list[str | int] = []
+    exercises: dict[str, Any] = {}  # ExerciseAdjustments, converted one by one so that a message can name each.
 
 
 class DuePolicy(Struct, frozen=True, forbid_unknown_fields=True):
@@ -67,7 +76,7 @@ class Policy(Struct, frozen=True):
         return f"{self.path}, [{assignment}{'' if student is None else f'.students.{student!r}'}]"
 
 
-Table = TypeVar("Table", DuePolicy, StudentAdjustments)
+Table = TypeVar("Table", DuePolicy, StudentAdjustments, ExerciseAdjustments)
 
 
 def refuse_other_marks_file(course: Path) -> None:
@@ -121,7 +130,9 @@ def _adjustments(table: object, place: str, zone: tzinfo | None) -> StudentAdjus
         raise UserError(f"{place}: `accept` takes the automatic mark, and `score` sets another. Keep one of them.")
     if adjustments.out_of and adjustments.score is None:
         raise UserError(f"{place}: `out_of` needs a `score`.")
-    return adjustments
+    tables = adjustments.exercises.items()
+    exercises = {name: _convert(own, ExerciseAdjustments, f"{place}, exercises.{name}", zone) for name, own in tables}
+    return replace(adjustments, exercises=exercises)
 
 
 def _convert(table: object, kind: type[Table], place: str, zone: tzinfo | None) -> Table:

@@ -6,9 +6,11 @@ from typing import Self
 
 from grader.diagnose.static import not_in_code
 from grader.extract.files import Contents, Files
+from grader.extract.program import Program
 from grader.extract.statements import KnownCells
 from grader.grading.phases import run_hidden_cases, run_public_cases
 from grader.grading.recognise import Candidate, recognise
+from grader.judge.kinds.variable.exercise import VariableExercise
 from grader.judge.opening import opening
 from grader.judge.reference_runner import ReferenceRunner
 from grader.judge.rubric import Rubric
@@ -16,7 +18,7 @@ from grader.judge.work import Work
 from grader.model.feedback import Graded
 from grader.model.marks import Marks, Status
 from grader.model.sized_cache import SizedCache
-from grader.sandbox.backends.launch import Sandbox
+from grader.sandbox.backends.launch import SLOW_TO_IMPORT, Sandbox
 from grader.sandbox.session import Session
 from grader.sandbox.watchdog import Watchdog
 
@@ -28,6 +30,7 @@ class Grader:
         self.rubrics, self.sandbox, self.full = rubrics, sandbox, full
         self.watchdog = Watchdog()
         self.references: dict[str, ReferenceRunner] = {}
+        self.preloaded: set[str] = set()
         self.known_cells: KnownCells = SizedCache(2**18)
 
     def __enter__(self) -> Self:
@@ -62,8 +65,21 @@ class Grader:
         if rubric.name not in self.references:
             self.references[rubric.name] = ReferenceRunner(rubric, self.sandbox, self.watchdog)
         session = Session(self.sandbox, self.watchdog, opening(program, rubric.limits))
+        self._preload(rubric, program)
         sessions.callback(session.reset)
         return Work(rubric, program, session, self.references[rubric.name])
+
+    def _preload(self, rubric: Rubric, program: Program) -> None:
+        """Before any of this submission's processes starts, since a fork server imports only while it has none."""
+        imports = {*program.imports}
+        if rubric.of_kind(VariableExercise):
+            code = "\n".join(cell.text for cells in program.files.cells.values() for cell in cells if cell.is_code)
+            imports |= {module for module in SLOW_TO_IMPORT if module.rpartition(".")[2] in code}
+        if wanted := imports.intersection(SLOW_TO_IMPORT) - self.preloaded:
+            for reference in self.references.values():
+                reference.session.reset()
+            self.sandbox.preload(wanted)
+            self.preloaded |= wanted
 
     def _unreadable(self, files: Files, file: str | None = None) -> Marks:
         file = file or min(files.unreadable, key=lambda name: not name.lower().endswith((".ipynb", ".py")), default="")
@@ -76,7 +92,9 @@ class Grader:
                 if found := not_in_code(files.script(file), name):
                     return self._ungraded("unrecognised", f"{found.place}: {found.message}", file)
         wanted = "; ".join(f"{name} needs {', '.join(r.exercises)}" for name, r in self.rubrics.items())
-        message = f"It defines none of the functions that are graded ({wanted})."
+        are_functions = all(e.definitions for rubric in self.rubrics.values() for e in rubric.exercises.values())
+        what = "defines none of the functions" if are_functions else "has none of the answers"
+        message = f"It {what} that are graded ({wanted})."
         return self._ungraded("unrecognised", message, next(iter(files.cells)) if len(files.cells) == 1 else "")
 
     def _ungraded(self, status: Status, message: str, file: str) -> Marks:

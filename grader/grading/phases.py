@@ -36,19 +36,22 @@ def run_hidden_cases(phase: PublicPhase) -> Graded:
     findings = with_common_lines({name: explanation.findings for name, explanation in explanations.items()})
     exercises = [_exercise_result(phase, verdicts[name], findings[name]) for name in rubric.exercises]
     used = {file for part in program.parts for file in (part.script.file, part.statement.cell.file)}
+    answered_in = [verdict.file for verdict in verdicts.values() if verdict.file]
+    source = program.main.file if any(program.definitions.values()) else next(iter(answered_in), program.main.file)
+    used |= {source, *answered_in}
     score = round(sum(exercise.score for exercise in exercises), 2)
     why_held = _why_held([verdicts[name] for name in rubric.exercises])
     marks = Marks(
         assignment=rubric.name,
         title=rubric.title,
-        source=program.main.file,
+        source=source,
         status="held" if why_held else "graded",
         message=why_held or None,
         score=None if why_held else score,
         automatic_score=score,
         max_score=round(sum(exercise.max_score for exercise in exercises), 2),
         exercises=exercises,
-        other_files=[file for file in program.files.names if file not in used and file != program.main.file],
+        other_files=[file for file in program.files.names if file not in used],
         sandbox=work.session.sandbox.level,
         ran_out_of_time=any(stop.cause in ("cpu", "wall", "machine") for stop in work.stops),
     )

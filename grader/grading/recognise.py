@@ -9,6 +9,8 @@ from grader.extract.files import Files
 from grader.extract.program import Program
 from grader.extract.resolve import accepts
 from grader.extract.script import Import
+from grader.judge.kinds.variable.exercise import VariableExercise
+from grader.judge.kinds.written.exercise import WrittenExercise
 from grader.judge.rubric import Rubric
 
 
@@ -23,17 +25,43 @@ class Candidate(Struct, frozen=True, dict=True):
         own = {name: statement for name, statement in definitions.items() if not isinstance(statement.node, Import)}
         return {name for name, statement in own.items() if accepts(statement, self.rubric.graded[name])}
 
+    @cached_property
+    def answered(self) -> set[str]:
+        """The variables that some file sets, and the written answers that some file has a cell for."""
+        files, variables = self.program.files, self.rubric.of_kind(VariableExercise)
+        written = self.rubric.of_kind(WrittenExercise)
+        if not (variables or written):
+            return set()
+        from grader.extract.cell_program import files_with_variables
+        from grader.extract.written import has_answer_cell
+
+        return {*files_with_variables(files, variables), *(name for name in written if has_answer_cell(files, name))}
+
+    @property
+    def strength(self) -> float:
+        return len(self.defined) + len(self.answered) * (1 if self.has_most_other_answers else 0.1)
+
+    @property
+    def has_most_other_answers(self) -> bool:
+        """Any notebook may happen to have a variable of the same name, so one or two prove little."""
+        others = [exercise for exercise in self.rubric.exercises.values() if not exercise.definitions]
+        return 2 * len(self.answered) > len(others)
+
 
 def recognise(files: Files, rubrics: Sequence[Rubric]) -> list[Candidate]:
     """A program for each assignment that the submission answers."""
     candidates = [Candidate(rubric, Program(files, None, rubric.graded, rubric.provided)) for rubric in rubrics]
     if len(rubrics) == 1:
-        return [candidate for candidate in candidates if any(candidate.program.definitions.values())]
+        return [
+            candidate for candidate in candidates if any(candidate.program.definitions.values()) or candidate.answered
+        ]
     chosen: list[Candidate] = []
-    for candidate in sorted(candidates, key=lambda candidate: -len(candidate.defined)):
+    for candidate in sorted(candidates, key=lambda candidate: -candidate.strength):
         # A further assignment needs functions of its own: a week 3 notebook may well define week 2's sigmoid.
         own = {name for name in candidate.defined if not any(_accounts_for(other, candidate, name) for other in chosen)}
-        if len(own) >= (min(2, len(candidate.rubric.graded)) if chosen else 1):
+        if candidate.has_most_other_answers or not chosen:
+            own |= candidate.answered - {name for other in chosen for name in other.rubric.exercises}
+        if len(own) >= (min(2, len(candidate.rubric.graded) or len(candidate.rubric.exercises)) if chosen else 1):
             chosen.append(candidate)
     return sorted(chosen, key=lambda candidate: candidate.rubric.name)
 

@@ -55,6 +55,7 @@ class Verdict(Struct, frozen=True):
     hold: Hold | None = None
     lent: tuple[str, ...] = ()
     fails_only_hidden: bool = False
+    file: str = ""  # Where the answer was found, if it is no definition.
 
     @property
     def checks_made(self) -> Collection[str]:

@@ -44,9 +44,13 @@ def waiting_on_helpers(work: Work, verdict: Verdict, verdicts: Mapping[str, Verd
 
 def hold_for_syntax(program: Program, name: str) -> Hold | None:
     if any(part.broken and part.broken.needs_newer_python for part in program.own_parts(name)):
-        cause = "`{}` uses syntax that is newer than the grader's Python {}.{}.".format(name, *sys.version_info)
-        return Hold("needs a newer Python", cause, "grade it on a newer Python")
+        return hold_for_newer_syntax(name)
     return None
+
+
+def hold_for_newer_syntax(name: str) -> Hold:
+    cause = "`{}` uses syntax that is newer than the grader's Python {}.{}.".format(name, *sys.version_info)
+    return Hold("needs a newer Python", cause, "grade it on a newer Python")
 
 
 def hold_for_stop(work: Work, name: str, stop: Stopped) -> Hold | None:
@@ -62,7 +66,7 @@ def hold_for_errors(work: Work, name: str, outcomes: Iterable[Outcome]) -> Hold 
     errors = [outcome.raised for outcome in outcomes if outcome.raised]
     if errors and any(part.broken for part in work.program.own_parts(name)):
         return hold_for_syntax(work.program, name)
-    holds = (_hold_for_error(work, name, raised) for raised in errors)
+    holds = (hold_for_error(work, name, raised) for raised in errors)
     return next(filter(None, holds), None) or _hold_for_skipped_code(work, name)
 
 
@@ -81,7 +85,7 @@ def _expects_zeros(exercise: Exercise | None) -> bool:
     return bool(cases) and all(np.all(np.asarray(leaf.value, object) == 0) for case in cases for leaf in case.leaves)
 
 
-def _hold_for_error(work: Work, name: str, raised: Raised) -> Hold | None:
+def hold_for_error(work: Work, name: str, raised: Raised) -> Hold | None:
     place = raised.frames[-1] if raised.frames else None
     error = f"{raised.kind}: {raised.message.partition(' (')[0].strip().rstrip('.')[:150]}"
     if raised.origin == "import":

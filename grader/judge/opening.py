@@ -15,9 +15,13 @@ _NEVER_PRELOADED = {"grader", "__main__", "antigravity", "idlelib", "test"}
 
 def opening(program: Program, limits: Limits) -> Open:
     steps = [Step(part.module, marshal.dumps(part.code), program.names_defined_by(part)) for part in program.parts]
-    imports = [name for name in sorted(program.imports) if _NEVER_PRELOADED.isdisjoint(name.split("."))]
+    imports = [name for name in sorted(program.imports) if may_preload(name)]
     displays = sorted(DISPLAY_PACKAGES & {name.partition(".")[0] for name in imports})
     return Open(steps, imports, limits, [package for package in displays if not _has_fallback(program, package)])
+
+
+def may_preload(module: str) -> bool:
+    return _NEVER_PRELOADED.isdisjoint(module.split("."))
 
 
 def _has_fallback(program: Program, package: str) -> bool:

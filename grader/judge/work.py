@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from grader.extract.program import Program
 from grader.judge.exercise import Exercise
@@ -11,11 +12,15 @@ from grader.model.limits import Limits
 from grader.sandbox.messages import Outcome, Run
 from grader.sandbox.session import Lender, Session, Stopped
 
+if TYPE_CHECKING:
+    from grader.judge.kinds.variable.notebooks import Notebooks
+
 
 class Work:
     def __init__(self, rubric: Rubric, program: Program, session: Session, reference: ReferenceRunner) -> None:
         self.rubric, self.program, self.session, self.reference = rubric, program, session, reference
         self.stops: list[Stopped] = []  # Every run that was cut short.
+        self.notebooks: Notebooks | None = None  # Made for the first variable.
 
     def run(self, run: Run, lender: Lender | None = None, limits: Limits | None = None) -> list[Outcome]:
         with self.connected(limits) as session:

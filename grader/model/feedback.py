@@ -1,6 +1,6 @@
 """The details that a student's page shows beside the marks: their code, their values and pictures."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -33,6 +33,13 @@ class Comparison(Struct, frozen=True):
     agrees: bool
 
 
+class AnswerPart(Struct, frozen=True):
+    """One piece of a written answer. An image is a `data:` address, and a note is the grader's own."""
+
+    kind: Literal["text", "code", "output", "image", "note"]
+    content: str
+
+
 class Evidence(Struct, frozen=True):
     """The details of one public case: the first that failed or, if none did, the first."""
 
@@ -42,6 +49,7 @@ class Evidence(Struct, frozen=True):
     printed: str = ""
     error: str = ""
     pictures: list[Picture] = []
+    answer: list[AnswerPart] = []
 
 
 class Feedback(Struct, frozen=True):

@@ -27,6 +27,7 @@ class FindingKind(StrEnum):
     REACHES_OUTSIDE = "reaches outside"
     IMPORT_FAILS = "an import fails"
     MISSPELT_FUNCTION = "the function's name is misspelt"
+    WRITTEN = "is marked by a person"
     WAITING = "a helper is wrong"  # These two arise only in a kit, which cannot run the reference.
     UNDECIDED = "needs the reference"
 
@@ -58,6 +59,16 @@ class Check(Struct, frozen=True):
     max_score: float
 
 
+class HandMark(Struct, frozen=True):
+    """A mark from `marks.toml`, with the automatic one that it replaces."""
+
+    score: float
+    digest: str  # Of the submission that it was written for.
+    automatic_status: ExerciseStatus
+    automatic_score: float
+    is_stale: bool = False  # The submission has changed since, so it is not applied.
+
+
 class ExerciseResult(Struct, frozen=True):
     name: str
     status: ExerciseStatus
@@ -67,6 +78,17 @@ class ExerciseResult(Struct, frozen=True):
     findings: list[Finding] = []
     lent: list[str] = []  # Wrong or missing helpers that were replaced by right ones.
     fingerprint: str = ""  # Equal for students whose wrong outputs are equal.
+    by_hand: HandMark | None = None  # The gradebook sets these two.
+    comment: str = ""
+
+    @property
+    def is_marked_by_hand(self) -> bool:
+        return self.by_hand is not None and not self.by_hand.is_stale
+
+    @property
+    def awaits_a_person(self) -> bool:
+        """Whether it is a written answer that has no mark yet."""
+        return self.status == "held" and any(finding.kind == FindingKind.WRITTEN for finding in self.findings)
 
 
 class Marks(Struct, frozen=True, kw_only=True):

@@ -133,6 +133,8 @@ class ReportsFolder(Struct, frozen=True):
         if entry.page.startswith(_DRAFTS):
             body = self._read(entry.page)
             self._feedback_file(entry.page).replace(self._feedback_file(name))
+            if any(exercise.by_hand or exercise.comment for exercise in entry.exercises):  # The draft lacks these.
+                body = pages.student_body(entry, self._stored_feedback(name))
         else:  # It has no feedback, or is kept from an earlier run.
             feedback = self._stored_feedback(entry.page) if entry.exercises and entry.page else Feedback()
             write_atomically(self._feedback_file(name), msgspec.json.encode(feedback), self.root / _DRAFTS)

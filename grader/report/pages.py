@@ -58,6 +58,7 @@ def templates() -> jinja2.Environment:
     environment.filters |= {"prose": _prose, "points": points, "words": text.status_words, "visible": text.visible}
     environment.globals |= {"highlight": highlight, "lent_note": text.lent_note, "charts": charts}
     environment.globals |= {"summary": text.summary, "cells": _cells, "numbered": _numbered, "lead": text.finding_lead}
+    environment.globals["shown_findings"] = text.shown_findings
     environment.globals["once"] = partial(_once, SizedCache(2**22))
     return environment
 

@@ -10,7 +10,8 @@ from grader.model.text import points
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 HELD_ADVICE = (
     "A held mark is not exported. Remove its cause and run again or, in the student's table in marks.toml, "
-    "write `accept = true` to take the automatic mark, or give a `score` and a `reason`."
+    "write `accept = true` to take the automatic mark, give `exercises.NAME.score` for the exercise, "
+    "or give a `score` and a `reason` for the whole."
 )
 
 
@@ -58,7 +59,13 @@ def lent_note(exercise: ExerciseResult) -> str:
     return f"Graded with a right {names} in place of yours, so that one mistake costs points only once."
 
 
+def shown_findings(exercise: ExerciseResult) -> list[Finding]:
+    """The cause of a hold no longer applies once a person has given the mark."""
+    was_held = exercise.by_hand is not None and exercise.by_hand.automatic_status == "held"
+    return [] if was_held and exercise.is_marked_by_hand else exercise.findings
+
+
 def next_to_fix(entry: Entry) -> tuple[ExerciseResult, Finding] | None:
     """Exercises are listed in the order of the lesson, so the first that fails is where to start."""
-    failed = (exercise for exercise in entry.exercises if exercise.status not in ("passed", "held"))
+    failed = (e for e in entry.exercises if e.status not in ("passed", "held") and not e.is_marked_by_hand)
     return next(((exercise, finding) for exercise in failed for finding in exercise.findings), None)

@@ -12,6 +12,7 @@ from grader.values.wire import WireError
 MAX_TEXT = 500  # Checked as a message is decoded, since student code could undo any cut made in the sandbox.
 # Where an error came from, if that may be the grader's environment. "star import" is a name that one may have defined.
 Origin = Literal["", "import", "star import", "system", "version", "scenario"]
+CELLS = "cells"  # The token of an `Invoke` that is for the cells loader.
 TRACE_POINT = "__trace_point__"  # The builtin that traced code passes its values through.
 
 

@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from functools import cached_property
 from importlib.util import find_spec
@@ -24,6 +24,8 @@ _ENVIRONMENT = {
     "MPLBACKEND": "agg",
     "HDF5_USE_FILE_LOCKING": "FALSE",
 }
+# These take far longer to import than to use, and are safe to fork. A server imports each once, when it is first named.
+SLOW_TO_IMPORT = ("pandas", "matplotlib.pyplot", "scipy.sparse", "scipy.stats", "torch")
 _INHERITED = ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "SYSTEMROOT", "TMPDIR")  # Python or NumPy may need them to start.
 # The child imports this same grader. The folder that holds it may be a course, so that is on the path only meanwhile.
 # It ends at once, since the judge waits for it and there is nothing to tidy.
@@ -37,6 +39,7 @@ class Child(NamedTuple):
     writer: IO[bytes]
     scratch: Path | None
     stop: Callable[[], int]  # Ends the process, empties its scratch folder and gives its exit code.
+    folder: Path  # Its working folder, whether it is confined or not.
 
 
 class ForkServer:
@@ -62,6 +65,13 @@ class ForkServer:
         except OSError:
             self._relaunch()
             return _new_child(self.control)
+
+    def preload(self, imports: Collection[str]) -> None:
+        """Later children start with the slowest of these modules imported. Without it they are only slower."""
+        for module in SLOW_TO_IMPORT:
+            if module in imports and self.level != "none":
+                with suppress(OSError):
+                    self.control.send(b"import " + module.encode())
 
     def clone_for_worker(self) -> "ForkServer":
         """A server for a worker that was forked from this one's owner. It is forked too, so it is ready at once."""
@@ -109,6 +119,8 @@ def _new_child(control: socket.socket) -> Child:
         pid = int(_answer(control))
         reader, writer = (os.fdopen(os.dup(ours.fileno()), mode) for mode in ("rb", "wb"))
 
+    folder = Path(f"/proc/{pid}/cwd")
+
     def stop() -> int:
         try:
             control.send(b"stop %d" % pid)
@@ -118,7 +130,7 @@ def _new_child(control: socket.socket) -> Child:
         finally:
             _close(reader, writer)
 
-    return Child(pid, reader, writer, Path(f"/proc/{pid}/cwd"), stop)
+    return Child(pid, reader, writer, folder, stop, folder)
 
 
 def _answer(control: socket.socket) -> bytes:
@@ -154,7 +166,10 @@ class Unconfined:
                 _close(reader, writer)
                 return process.wait()
 
-        return Child(process.pid, reader, writer, None, stop)
+        return Child(process.pid, reader, writer, None, stop, Path(scratch.name))
+
+    def preload(self, imports: Collection[str]) -> None:
+        """Each child imports for itself."""
 
     def clone_for_worker(self) -> "Unconfined":
         return self

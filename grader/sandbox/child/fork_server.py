@@ -11,9 +11,11 @@ import socket
 import subprocess
 import sys
 import tempfile
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 from grader.sandbox.child import numpy_versions, preload, runner
@@ -117,6 +119,8 @@ def _serve(descriptor: int, ceiling: str, private: list[Path], temporary: Path) 
                 case [b"stop", pid]:
                     children.remove(int(pid))
                     control.send(b"%d" % _stop(int(pid), scratch))
+                case [b"import", module]:
+                    _import(module.decode(), scratch, is_idle=not children)
                 case [b"clone", pid]:  # No answer here, since many judges may share this socket.
                     clones.add(_fork(partial(clone, judge=int(pid)), connections[0]))
                 case _:
@@ -129,6 +133,15 @@ def _serve(descriptor: int, ceiling: str, private: list[Path], temporary: Path) 
         scratch.rmdir()
         for child in clones:
             os.waitpid(child, 0)
+
+
+def _import(module: str, scratch: Path, is_idle: bool) -> None:
+    """Not while a child lives: an import may read settings from the scratch folder, where a child can write."""
+    if is_idle and module not in sys.modules:
+        with suppress(Exception), warnings.catch_warnings(action="ignore"):
+            import_module(module)
+        _empty(scratch)
+        gc.freeze()
 
 
 def _fork(work: Callable[[int], None], connection: int) -> int:
@@ -144,11 +157,15 @@ def _fork(work: Callable[[int], None], connection: int) -> int:
 def _stop(child: int, scratch: Path) -> int:
     os.kill(child, signal.SIGKILL)
     _, status = os.waitpid(child, 0)
+    _empty(scratch)
+    return os.waitstatus_to_exitcode(status)
+
+
+def _empty(scratch: Path) -> None:
     if any(scratch.iterdir()):
         # Unlike shutil.rmtree, these cope with folders that are unreadable, or thousands deep.
         subprocess.run(["chmod", "-R", "u+rwx", scratch], check=False)
         subprocess.run(["find", scratch, "-mindepth", "1", "-delete"], check=True)
-    return os.waitstatus_to_exitcode(status)
 
 
 def _limit(kind: int, value: int) -> None:

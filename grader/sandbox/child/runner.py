@@ -17,12 +17,13 @@ from msgspec.structs import replace
 
 from grader.model.code import MAIN
 from grader.sandbox.calls import answer_callback
-from grader.sandbox.child import calling, notebook_shims, numpy_versions
+from grader.sandbox.child import calling, cells, notebook_shims, numpy_versions
 from grader.sandbox.child.callbacks import Callbacks
 from grader.sandbox.child.capture import Printed, TracePoint, normalise_output
 from grader.sandbox.child.counting import LineCounter
 from grader.sandbox.child.failures import describe
 from grader.sandbox.messages import (
+    CELLS,
     TRACE_POINT,
     Call,
     Channel,
@@ -159,7 +160,9 @@ class Loaded:
         )
 
     def invoke(self, message: Invoke) -> Outcome:
-        """One step of a scenario."""
+        """One step of a scenario, or of a notebook."""
+        if message.token == CELLS:
+            return cells.perform(message, vars(self.modules[MAIN]), self.budget)
         printed = sys.stdout = sys.stderr = Printed()
         try:
             return Outcome(self.objects.perform(message), printed=normalise_output(printed.getvalue()))

@@ -1,0 +1,1 @@
+"""Variables, whose values come from running the whole notebook."""

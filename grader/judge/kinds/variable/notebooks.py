@@ -1,0 +1,70 @@
+"""The runs of one submission's notebooks. All of its variables share them."""
+
+from collections.abc import Collection
+from functools import partial
+from typing import Any
+
+from grader.extract.cell_program import CellProgram, files_with_variables
+from grader.judge.kinds.function.exercise import Case
+from grader.judge.kinds.variable.exercise import VariableExercise
+from grader.judge.kinds.variable.runner import Changes, NotebookRun, NotebookRunner
+from grader.judge.work import Work
+from grader.sandbox.calls import exception_class
+from grader.sandbox.messages import HelperCall
+from grader.values import wire
+from grader.values.handles import with_handles
+
+
+class Notebooks:
+    def __init__(self, work: Work) -> None:
+        self.work, self.variables = work, work.rubric.of_kind(VariableExercise)
+        self.files = files_with_variables(work.program.files, self.variables)
+        self._runners: dict[str, NotebookRunner] = {}
+        self._runs: dict[tuple[str, bool, tuple[str, ...]], NotebookRun] = {}
+
+    def runner_for(self, name: str) -> NotebookRunner | None:
+        """A variable that no statement names may still be set, as by `exec`, so the likeliest file is run."""
+        program = self.work.program
+        file = self.files.get(name) or next(iter(self.files.values()), program.main.file)
+        if file not in self._runners and file in program.files.cells:
+            self._runners[file] = NotebookRunner(self.work, CellProgram(program.files, file, program.provided))
+        return self._runners.get(file)
+
+    def run(self, runner: NotebookRunner, lent: tuple[str, ...], is_hidden: bool) -> NotebookRun:
+        key = runner.program.file, is_hidden, lent
+        if key not in self._runs:
+            exercise = next(iter(self.variables.values()))
+            changes = Changes(values=self.lent_values(runner.program, lent, is_hidden))
+            self._runs[key] = runner.run(exercise.hidden_data if is_hidden else exercise.data, self.variables, changes)
+        return self._runs[key]
+
+    def lent_values(self, program: CellProgram, lent: Collection[str], is_hidden: bool) -> dict[int, dict[str, Any]]:
+        """Each right value replaces the student's wherever theirs is set."""
+        values: dict[int, dict[str, Any]] = {}
+        for name in lent:
+            if name in self.variables:
+                value = case_of(self.variables[name], is_hidden).expected
+            else:
+                value = with_handles(partial(_right_function, self.work, name))
+            for index in (-1, *program.writers(name)):
+                values.setdefault(index, {})[name] = value
+        return values
+
+
+def notebooks_of(work: Work) -> Notebooks:
+    if work.notebooks is None:
+        work.notebooks = Notebooks(work)
+    return work.notebooks
+
+
+def case_of(exercise: VariableExercise, is_hidden: bool) -> Case:
+    return (exercise.cases.hidden if is_hidden else exercise.cases.public)[0]
+
+
+def _right_function(work: Work, name: str, /, *args: Any, **kwargs: Any) -> Any:
+    """It runs in the reference's own sandbox, since the arguments are the student's."""
+    arguments = dict(zip(work.rubric.graded[name].parameters, args, strict=False)) | kwargs
+    outcome = work.reference.lend(HelperCall(name, wire.encode_each(arguments))).outcomes[0]
+    if raised := outcome.raised:
+        raise exception_class((raised.kind, *raised.bases))(raised.message)
+    return wire.decode(outcome.value)

@@ -1,0 +1,122 @@
+"""Runs a notebook in order in a sandbox of its own. A statement that is stopped is left out, and the rest run again."""
+
+import time
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from grader.extract.cell_program import CellProgram
+from grader.judge.kinds.variable.exercise import Data
+from grader.judge.opening import may_preload
+from grader.judge.work import Work
+from grader.model.code import MAIN, Signature
+from grader.model.limits import Limits
+from grader.sandbox.child.notebook_shims import DISPLAY_PACKAGES
+from grader.sandbox.datasets import copy_data
+from grader.sandbox.messages import CELLS, Invoke, Open, Outcome, Raised, Run, Step
+from grader.sandbox.session import Session, Stopped
+from grader.values import wire
+
+MAX_STOPS = 5
+TOTAL_WALLS = 4  # A whole run may take this many times the wall-clock limit of one statement.
+MAX_PRINTED = 2000
+_NEW_NAMESPACE = Run([], Signature("", []), [])
+# What libraries load only when it is first used, which the seccomp level would refuse.
+_LOADED_LATE = ["gzip", "bz2", "lzma", "zipfile", "encodings.utf_8_sig", "encodings.latin_1", "encodings.cp437"]
+
+
+class Changes(Struct, frozen=True):
+    """How a run differs from the notebook as it was handed in."""
+
+    only: Sequence[int] | None = None  # The steps to run.
+    patches: Mapping[int, bytes] = {}  # Code to run in place of a step's own.
+    values: Mapping[int, dict[str, Any]] = {}  # Variables to set after a step. At -1 they are set before the first.
+    watch: bool = False  # Read what each step sets.
+
+
+class NotebookRun(Struct):
+    values: dict[str, Outcome] = {}  # At the end.
+    errors: dict[int, Raised] = {}  # By step, as are the next three.
+    stops: dict[int, Stopped] = {}
+    printed: dict[int, str] = {}
+    watched: dict[int, dict[str, Outcome]] = {}
+    unfinished: Stopped | None = None  # Why the end was never reached.
+
+
+class NotebookRunner:
+    def __init__(self, work: Work, program: CellProgram) -> None:
+        self.work, self.program = work, program
+        self.stops: dict[int, Stopped] = {}  # The steps that later runs leave out.
+        sandbox = work.session.sandbox
+        imports = [name for name in sorted(program.imports) if may_preload(name)]
+        optional = sorted(DISPLAY_PACKAGES.intersection(imports))
+        # The sandbox is sent each statement as it is to run. These only tell it which packages' parts to load.
+        steps = [Step(MAIN, code, []) for code in program.codes] if sandbox.level == "seccomp" else []
+        opening = Open(steps, imports + (_LOADED_LATE if steps else []), work.rubric.limits, optional)
+        self.session = Session(sandbox, work.session.watchdog, opening)
+        self._step: int | None = None  # The one that is running.
+
+    def run(self, data: Data, names: Collection[str], changes: Changes) -> NotebookRun:
+        """In a new process, which is ended afterwards. Its folder is emptied then, so no other finds the data."""
+        deadline, faults = time.monotonic() + TOTAL_WALLS * self.work.rubric.limits.wall_seconds, 0
+        while True:
+            try:
+                return self.attempt(data, names, changes, deadline)
+            except Stopped as stop:
+                self.work.stops.append(stop)
+                if stop.cause == "machine" and (faults := faults + 1) == 1:
+                    continue
+                if stop.cause == "machine" or self._step is None or len(self.stops) >= MAX_STOPS:
+                    return NotebookRun(unfinished=stop)
+                self.stops[self._step] = stop
+            finally:
+                self.session.reset()
+
+    def attempt(
+        self, data: Data, names: Collection[str], changes: Changes, deadline: float, limits: Limits | None = None
+    ) -> NotebookRun:
+        """With new variables, in the current process if there is one. Raises `Stopped`."""
+        program, run = self.program, NotebookRun(stops=dict(self.stops))
+        self._step = None
+        self._start(data, limits)
+        self._set(changes.values.get(-1), limits)
+        for index in range(len(program.steps)) if changes.only is None else changes.only:
+            if time.monotonic() > deadline:
+                self._step = None
+                raise Stopped("wall")
+            self._step = index
+            if index not in self.stops or index in changes.patches:
+                outcome = self._ask("run", changes.patches.get(index, program.codes[index]), limits)
+                if outcome.raised:
+                    run.errors[index] = outcome.raised
+                if outcome.printed:
+                    run.printed[index] = outcome.printed[:MAX_PRINTED]
+            self._step = None
+            self._set(changes.values.get(index), limits)
+            if changes.watch:
+                run.watched[index] = self._get(sorted(program.steps[index].writes)[:10], limits)
+        run.values = self._get(names, limits)
+        return run
+
+    def _start(self, data: Data, limits: Limits | None) -> None:
+        in_memory = self.session.sandbox.level == "seccomp"
+        self.session.run(_NEW_NAMESPACE, limits=limits)
+        assert self.session.watch
+        try:
+            files = {name: path.read_bytes() for name, path in data.items()} if in_memory else {}
+            copy_data({} if in_memory else data, self.session.watch.child.folder)
+        except OSError as error:
+            raise Stopped("machine", f"its data could not be copied ({error.strerror})") from None
+        self._ask("start", wire.encode((self.program.modules, files)), limits)
+
+    def _set(self, values: dict[str, Any] | None, limits: Limits | None) -> None:
+        if values:
+            self._ask("set", wire.encode(values), limits)
+
+    def _get(self, names: Collection[str], limits: Limits | None) -> dict[str, Outcome]:
+        return {name: self._ask("get", name.encode(), limits) for name in names}
+
+    def _ask(self, operation: str, arguments: bytes, limits: Limits | None) -> Outcome:
+        with self.session.connected(limits):
+            return self.session.exchange(Invoke(CELLS, operation, arguments)).outcomes[0]

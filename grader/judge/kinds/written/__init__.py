@@ -1,0 +1,1 @@
+"""Written answers and plots, which a person marks."""
