@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 from grader.course.draw import Draw
+from grader.course.forbidden import checked_names
 from grader.judge.kinds.function.exercise import Drawing, Layout, PropertyCheck
 from grader.judge.rubric import FullRun
 from grader.model.conventions import Conventions
@@ -37,6 +38,7 @@ class DeclaredExercise(Struct, frozen=True):
     hidden: int
     ungraded: tuple[str, ...]
     layouts: tuple[Layout, ...]
+    forbid: tuple[str, ...] = ()
     mistakes: list[DeclaredMistake] = []
 
     def mistake(self, name: str, *, hint: str, replace: str, by: str | list[str]) -> None:
@@ -51,6 +53,7 @@ class DeclaredScenario(Struct, frozen=True):
     points: float
     public: int
     hidden: int
+    forbid: tuple[str, ...] = ()
 
 
 @dataclass
@@ -86,6 +89,7 @@ class Assignment:
         hidden: int = 3,
         ungraded: Sequence[str] = (),
         layouts: Sequence[Layout] = (),
+        forbid: Sequence[str] = (),
     ) -> Callable[[Arguments], DeclaredExercise]:
         """Decorate a function that is named after a reference function, and draws one case's arguments.
 
@@ -95,6 +99,7 @@ class Assignment:
         `vectorised` makes a loop over the examples cost points. `public` and `hidden` are the numbers of cases.
         `ungraded` names parts of the result, such as a cache, that may hold anything.
         Each `layout(result, arguments)` in `layouts` turns the reference's result into another form that is right.
+        `forbid` names the functions, methods, classes and modules that the student's code may not call.
         """
         _check_numbers(points, public, hidden)
         if not all(function is None or callable(function) for function in (cost, check, picture)):
@@ -105,22 +110,38 @@ class Assignment:
             raise TypeError("layouts must be a list of functions")
         if cost and check:
             raise ValueError("a check replaces the gradient check, so an exercise cannot have a cost too")
+        names = checked_names(forbid)
 
         def declare(arguments: Arguments) -> DeclaredExercise:
             exercise = DeclaredExercise(
-                arguments, points, cost, check, picture, vectorised, public, hidden, tuple(ungraded), tuple(layouts)
+                arguments,
+                points,
+                cost,
+                check,
+                picture,
+                vectorised,
+                public,
+                hidden,
+                tuple(ungraded),
+                tuple(layouts),
+                forbid=names,
             )
             return self._add(arguments.__name__, exercise)
 
         return declare
 
-    def scenario(self, *, points: float, public: int = 3, hidden: int = 3) -> Callable[[Any], DeclaredScenario]:
+    def scenario(
+        self, *, points: float, public: int = 3, hidden: int = 3, forbid: Sequence[str] = ()
+    ) -> Callable[[Any], DeclaredScenario]:
         """Decorate a function of `code` and `draw` that uses the student's classes, and yields named results.
 
         It runs once with the reference as `code` and once with the student's, and the results are compared.
         """
         _check_numbers(points, public, hidden)
-        return lambda function: self._add(function.__name__, DeclaredScenario(function, points, public, hidden))
+        names = checked_names(forbid)
+        return lambda function: self._add(
+            function.__name__, DeclaredScenario(function, points, public, hidden, forbid=names)
+        )
 
     def oracle(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """Decorate a function that a check needs and that would give an answer away.

@@ -11,11 +11,13 @@ import numpy as np
 
 from grader.course.assignment import Assignment, DeclaredExercise, DeclaredMistake
 from grader.course.cases import CaseGenerator
+from grader.course.forbidden import watched_reference
 from grader.judge.kinds.function.exercise import Cases, FunctionExercise, Mistake, PropertyCheck
 from grader.judge.kinds.function.loops import count_loops
 from grader.judge.kinds.function.probe import Probe
 from grader.model.code import Signature
 from grader.model.text import RESULT
+from grader.sandbox.messages import Forbidden
 from grader.values import wire
 from grader.values.kind import Opaque
 
@@ -38,23 +40,30 @@ def function_exercises(
     for function, declared in assignment.of_kind(DeclaredExercise).items():
         node, signature = nodes[function], signatures[function]
         generator = CaseGenerator(declared, signature, _result_names(node), reference, signatures, name, secret)
-        generate = cache(partial(_generate, generator, locating))
+        helpers = tuple(helper for helper in callees(function, walked) if helper in signatures)
+        forbidden = Forbidden(declared.forbid, (function,), helpers)
+        generate = cache(partial(_generate, generator, forbidden, source, locating))
         mistakes = []
         for mistake in declared.mistakes:
             with locating(mistake.line):
                 mistakes.append(_mistake(mistake, source, node, generator, generate))
         yield FunctionExercise(
             name=function, points=declared.points, signature=signature, draw_cases=generate,
-            helpers=tuple(helper for helper in callees(function, walked) if helper in signatures),
+            helpers=helpers, forbid=declared.forbid,
             check=partial(_check, declared.check, locating) if declared.check else None,
             cost=declared.cost, vectorised=declared.vectorised, loops=count_loops(walked[function]),
             mistakes=tuple(mistakes), picture=declared.picture, layouts=declared.layouts,
         )  # fmt: skip
 
 
-def _generate(generator: CaseGenerator, locating: Locating) -> Cases:
+def _generate(generator: CaseGenerator, forbidden: Forbidden, source: str, locating: Locating) -> Cases:
     with locating(generator.declared.arguments):
-        return generator.generate()
+        cases, name = generator.generate(), generator.signature.name
+        if forbidden.names:
+            with watched_reference(name, forbidden, generator.functions, source) as watched:
+                for case in (*cases.public, *cases.hidden):
+                    generator.result(watched[name], case.arguments)
+        return cases
 
 
 def _check(check: PropertyCheck, locating: Locating, probe: Probe) -> Iterable[tuple[str, str]]:

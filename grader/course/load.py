@@ -23,7 +23,7 @@ from grader.extract.cells import Cell
 from grader.extract.files import Files
 from grader.extract.program import Provided
 from grader.extract.script import Script
-from grader.judge.exercise import Exercise
+from grader.judge.exercise import Exercise, watched_definitions
 from grader.judge.reference import ReferenceAnswers, Unanswered
 from grader.judge.rubric import Rubric
 from grader.model.errors import UserError
@@ -92,6 +92,7 @@ class Course(Struct, frozen=True, dict=True):
             Script("given", [Cell("given", None, assignment.given)]),
             Files({path.name: path.read_bytes() for path in self.helper_files(name)}),
             self._helper_names,
+            watched=watched_definitions(exercises.values()),
         )
         answers, conventions = ReferenceAnswers(reference | oracles, source), assignment.conventions
         return Rubric(

@@ -14,12 +14,13 @@ from grader.course.assignment import Assignment, DeclaredExercise, DeclaredScena
 from grader.course.cases import drawn_cases
 from grader.course.draw import Draw, Redraw, play
 from grader.course.expected import expecting, on_their_own_scale
+from grader.course.forbidden import watched_reference
 from grader.course.functions import Locating, callees
 from grader.judge.kinds.function.exercise import Case, Cases
 from grader.judge.kinds.function.gradient import STEP
 from grader.judge.kinds.scenario.exercise import Gradient, ScenarioExercise, as_result, yields
 from grader.judge.kinds.scenario.remote import Connection
-from grader.sandbox.messages import Invoke, Outcome
+from grader.sandbox.messages import Forbidden, Invoke, Outcome
 from grader.sandbox.objects import Objects
 from grader.sandbox.seeds import seeded
 from grader.values.compare import close
@@ -40,11 +41,14 @@ def scenario_exercises(
             if unknown := [used for used in names if used not in nodes]:
                 raise NameError(f"reference/{name}.py has no class or function {unknown[0]}")
         used = dict.fromkeys(other for own in names for other in [own, *callees(own, walked)])
-        exercise = partial(_cases, f"{name}/{scenario}", declared, names, reference, secret, locating)
+        helpers = tuple(helper for helper in used if helper in assignment.of_kind(DeclaredExercise))
+        forbidden = Forbidden(declared.forbid, names, tuple(helper for helper in helpers if helper not in names))
+        exercise = partial(_cases, f"{name}/{scenario}", declared, forbidden, reference, source, secret, locating)
         yield ScenarioExercise(
             name=scenario,
             points=declared.points,
-            helpers=tuple(helper for helper in used if helper in assignment.of_kind(DeclaredExercise)),
+            helpers=helpers,
+            forbid=declared.forbid,
             names=names,
             methods=tuple((cls, method) for cls in names for method in _plain_methods(nodes[cls])),
             play=partial(play, declared.function, reference),
@@ -74,24 +78,34 @@ def _plain_methods(node: ast.FunctionDef | ast.ClassDef) -> list[str]:
 def _cases(
     key: str,
     declared: DeclaredScenario,
-    names: tuple[str, ...],
+    forbidden: Forbidden,
     reference: dict[str, Any],
+    source: str,
     secret: str,
     locating: Locating,
 ) -> Cases:
     with locating(declared.function), np.errstate(all="ignore"):
-        draw_case = partial(_case, declared.function, names, reference)
+        draw_case = partial(_case, declared.function, forbidden.definitions, reference)
         cases = on_their_own_scale(drawn_cases(key, secret, declared.public, declared.hidden, draw_case))
+        if forbidden.names:
+            with watched_reference(declared.function.__name__, forbidden, reference, source) as watched:
+                for case in cases:
+                    with seeded():
+                        list(yields(partial(play, declared.function, reference), _connection_to(watched), case.drawn))
     return Cases(cases[: declared.public], cases[declared.public :], None, False)
 
 
-def _case(scenario: Scenario, names: tuple[str, ...], reference: dict[str, Any], drawn: tuple[int, int]) -> Case:
+def _connection_to(reference: dict[str, Any]) -> Connection:
     objects = Objects(reference.__getitem__, [reference["__name__"]], float("inf"))
 
     def ask(message: Invoke) -> Outcome:
         return Outcome(objects.perform(message))
 
-    connection, yielded, gradients = Connection(ask), [], []
+    return Connection(ask)
+
+
+def _case(scenario: Scenario, names: tuple[str, ...], reference: dict[str, Any], drawn: tuple[int, int]) -> Case:
+    connection, yielded, gradients = _connection_to(reference), [], []
     with seeded():
         for one in yields(partial(play, scenario, reference), connection, drawn):
             yielded.append(one)

@@ -13,6 +13,7 @@ from grader.extract.parse import Broken
 from grader.extract.resolve import is_variable
 from grader.extract.script import Function
 from grader.model.marks import FindingKind
+from grader.sandbox.forbidden.targets import Targets
 from grader.sandbox.messages import Raised
 
 _USUAL_MODULES = {"numpy", "pd", "plt", "scipy", "tf", "torch", *sys.stdlib_module_names}
@@ -43,7 +44,7 @@ def in_plain_words(diagnosis: Diagnosis, raised: Raised, code: str, callee: str)
         return PlainError(f"{bad_call[1]} is called wrongly", f"This call does not fit `{bad_call[1]}`, which {why}.")
     if missing := re.match(r"module 'numpy' has no attribute '(\w+)'", text):
         near = _nearest(missing[1], dir(sys.modules["numpy"]))
-        suggestion = f" Did you mean `np.{near}`?" if near else ""
+        suggestion = f" Did you mean `np.{near}`?" if _may_use_from_numpy(diagnosis, near) else ""
         return PlainError("an unknown name", f"NumPy has no `np.{missing[1]}`.{suggestion}")
     if re.search("only (0-dimensional|length-1|size-1) arrays|setting an array element with a sequence", text):
         if re.search(r"\bmath\.", code):
@@ -101,11 +102,17 @@ def _unknown_name(diagnosis: Diagnosis, name: str) -> PlainError:
         return PlainError("Python 2", "`xrange` is Python 2. In Python 3 it is called `range`.")
     functions = [statement.names[0] for statement in script.statements if isinstance(statement.node, Function)]
     called = any(isinstance(node, ast.Call) and getattr(node.func, "id", "") == name for node in nodes)
-    if called and hasattr(sys.modules["numpy"], name):
+    if called and _may_use_from_numpy(diagnosis, name):
         return PlainError("np. is missing", f"`{name}` is not defined. NumPy's is called `np.{name}`.")
     near = _nearest(name, functions if called else parameters + assigned)
     suggestion = f" Did you mean `{near}`?" if near else ""
     return PlainError("an unknown name", f"`{name}` is never given a value.{suggestion}")
+
+
+def _may_use_from_numpy(diagnosis: Diagnosis, name: str) -> bool:
+    """No hint should recommend a call that the exercise forbids."""
+    numpy = sys.modules["numpy"]
+    return hasattr(numpy, name) and not Targets(diagnosis.exercise.forbid, ()).name_of(getattr(numpy, name))
 
 
 def _unknown_key(diagnosis: Diagnosis, key: str) -> PlainError:

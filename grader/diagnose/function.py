@@ -9,6 +9,7 @@ from grader.diagnose import advice, static
 from grader.diagnose.diagnosis import Diagnosis
 from grader.diagnose.evidence import evidence_of, fingerprint
 from grader.diagnose.findings import Explanation, finding_at, hold_findings
+from grader.diagnose.forbidden import forbidden_call
 from grader.diagnose.pictures import pictures_of
 from grader.extract.program import Program
 from grader.judge.exercise import Verdict
@@ -40,6 +41,8 @@ def _faults(runner: CaseRunner, verdict: FunctionVerdict, verdicts: Mapping[str,
         return [static.why_stopped(verdict, runner.rubric.limits)]
     if verdict.status in ("syntax_error", "raised") and (broken := static.why_broken(program, name)):
         return [broken]
+    if forbidden := forbidden_call(program, verdict):
+        return [forbidden]
     if verdict.clash:
         return [_on_clash(program, verdict.clash)]
     if failure is None:

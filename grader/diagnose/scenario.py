@@ -13,6 +13,7 @@ from grader.diagnose import static
 from grader.diagnose.diagnosis import DIAGNOSIS_SECONDS, EXPERIMENT_SECONDS
 from grader.diagnose.evidence import evidence_of, fingerprint
 from grader.diagnose.findings import Explanation, finding_at, hold_findings
+from grader.diagnose.forbidden import forbidden_call
 from grader.diagnose.locate.mutations import Edit, edits_of_function, functions_in
 from grader.diagnose.locate.repair import HINTS, MAX_EDITS, patches_for
 from grader.diagnose.relations import Pair, relate
@@ -44,6 +45,8 @@ def _faults(work: Work, verdict: ScenarioVerdict) -> list[Finding]:
     broken = filter(None, (static.why_broken(program, name) for name in names))
     if verdict.status in ("syntax_error", "raised") and (syntax_error := next(broken, None)):
         return [syntax_error]
+    if forbidden := forbidden_call(program, verdict):
+        return [forbidden]
     if failure is None:
         return []
     raised = failure.outcome.raised

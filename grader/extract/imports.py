@@ -25,6 +25,7 @@ class Provided(Struct, frozen=True):
     given: Script  # Imports that hold even if the student's own line is lost.
     modules: Files
     helper_names: Collection[tuple[str, str]]  # Module and function. Importing one of these answers no exercise.
+    watched: Collection[str] = ()  # The functions and classes of the exercises that forbid some calls.
 
 
 class Target(Struct, frozen=True):

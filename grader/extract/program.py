@@ -21,6 +21,7 @@ from grader.extract.resolve import accepts, is_variable
 from grader.extract.script import Function, Import, Script, Statement
 from grader.extract.stubs import may_answer_with_zeros
 from grader.model.code import CELL_PREFIX, Signature
+from grader.model.watched_calls import with_watched_calls
 
 __all__ = ["Part", "Program", "Provided"]
 
@@ -39,10 +40,12 @@ class Program:
         self.imports, self.roots = self._linker.imports, self._linker.roots
         self.definitions = {name: self._linker.definitions.get(name) for name in graded}
         self.parts: list[Part] = []
+        self._watched_lines: set[tuple[Cell, int]] = set()
 
     def link(self) -> None:
         """Find and compile all that the definitions need. Recognising the assignment does without this."""
         parts = self._linker.linked()
+        self._watched_lines = {(own.cell, line) for own in self._watched_statements() for line in own.span}
         for part in parts:
             self._compile_part(part)
         self.parts = [part for part in parts if part.code]
@@ -101,12 +104,19 @@ class Program:
         tree = ast.Module([node], [])
         if (cell, node.lineno) in self._linker.to_rewrite:
             tree = self._namespaces.imports.rewritten(cell, node, self._linker.module_name)
+        if (cell, node.lineno) in self._watched_lines:
+            tree = with_watched_calls(tree)
         with warnings.catch_warnings(action="ignore"):
             code: CodeType = compile(tree, filename, "exec", flags, dont_inherit=True)
         return code
 
     def cell_named(self, filename: str) -> Cell | None:
         return next((cell for cell, name in self._cell_names.items() if name == filename), None)
+
+    def _watched_statements(self) -> list[Statement]:
+        """The student's code that may make a forbidden call. The course's own modules count as libraries."""
+        parts = self.needed(self.provided.watched) | self.needed(self.provided.watched, globals_at_definition=True)
+        return [part.statement for part in parts if part.script.file in self.files.cells]
 
     def _compile_part(self, part: Part) -> None:
         statement = part.statement

@@ -1,13 +1,14 @@
 """The base classes of an exercise and of its verdict. `kinds/table.py` lists the kinds."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from msgspec import Struct
 
 from grader.judge.reference import Reference
 from grader.model.code import Signature
 from grader.model.marks import Check, ExerciseStatus
+from grader.sandbox.messages import Forbidden
 from grader.sandbox.session import Stopped
 
 
@@ -15,6 +16,7 @@ class Exercise(Struct, frozen=True, eq=False, dict=True, kw_only=True):
     name: str
     points: float
     helpers: tuple[str, ...] = ()  # The exercises that the reference calls, directly or not.
+    forbid: tuple[str, ...] = ()  # As `Forbidden.names`.
 
     @property
     def weights(self) -> Mapping[str, float]:
@@ -31,9 +33,21 @@ class Exercise(Struct, frozen=True, eq=False, dict=True, kw_only=True):
         """The exercises whose results are its arguments."""
         return ()
 
+    @property
+    def forbidden(self) -> Forbidden | None:
+        if not self.forbid:
+            return None
+        others = tuple(name for name in self.helpers if name not in self.definitions)
+        return Forbidden(self.forbid, tuple(self.definitions), others)
+
     def prepare(self, reference: Reference) -> object:
         """Does the work that a whole class shares, and gives the values that the marks depend on."""
         return None
+
+
+def watched_definitions(exercises: Iterable[Exercise]) -> list[str]:
+    """For `Provided.watched`."""
+    return [name for exercise in exercises if exercise.forbid for name in exercise.definitions]
 
 
 class Hold(Struct, frozen=True):

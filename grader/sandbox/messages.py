@@ -11,7 +11,8 @@ from grader.values.wire import WireError
 
 MAX_TEXT = 500  # Checked as a message is decoded, since student code could undo any cut made in the sandbox.
 # Where an error came from, if that may be the grader's environment. "star import" is a name that one may have defined.
-Origin = Literal["", "import", "star import", "system", "version", "scenario"]
+Origin = Literal["", "import", "star import", "system", "version", "scenario", "forbidden"]
+FORBIDDEN_CALL = "ForbiddenCall"  # The kind of a `Raised` whose message is the name of a forbidden function.
 TRACE_POINT = "__trace_point__"  # The builtin that traced code passes its values through.
 
 
@@ -42,6 +43,14 @@ class StudentArgument(Struct, frozen=True):
     extras_only: bool = False  # Keep the case's entries, and add those that only the student has.
 
 
+class Forbidden(Struct, frozen=True):
+    """What an exercise may not call."""
+
+    names: tuple[str, ...]  # Each is `module:attribute`, or `module:` for a whole module.
+    definitions: tuple[str, ...]  # The exercise's own functions and classes.
+    allowed_in: tuple[str, ...]  # The other exercises that the reference calls.
+
+
 class Call(Struct, frozen=True):
     arguments: dict[str, bytes]
     student_arguments: dict[str, StudentArgument] = {}
@@ -66,6 +75,7 @@ class Run(Struct, frozen=True, tag=True):
     trace: bool = False
     count_lines: bool = False
     is_reference: bool = False  # It keeps no state, so it need not be loaded afresh.
+    forbidden: Forbidden | None = None
 
 
 class Raised(Struct, frozen=True):

@@ -18,7 +18,7 @@ from grader.extract.cells import Cell
 from grader.extract.files import Files
 from grader.extract.program import Provided
 from grader.extract.script import Script
-from grader.judge.exercise import Exercise
+from grader.judge.exercise import Exercise, watched_definitions
 from grader.judge.kinds.function.exercise import Case, Cases, FunctionExercise, Mistake
 from grader.judge.kinds.scenario.exercise import Play, ScenarioExercise
 from grader.judge.reference import AnsweredFunctions, ReferenceAnswers
@@ -45,6 +45,7 @@ class _Exercise(Struct, rename={"student_arguments": "feeds"}):
     result_names: tuple[str, ...]
     student_arguments: list[dict[str, StudentArgument]]  # For each case.
     mistakes: list[tuple[str, str]]  # Name and hint.
+    forbid: tuple[str, ...] = ()
 
 
 class _Scenario(Struct):
@@ -52,6 +53,7 @@ class _Scenario(Struct):
     points: float
     helpers: tuple[str, ...]
     names: tuple[str, ...]
+    forbid: tuple[str, ...] = ()
 
 
 class _Rubric(Struct):
@@ -82,7 +84,7 @@ def save_cases(rubric: Rubric) -> bytes:
         answers=sorted(rubric.answers.recorded.items()),
         exercises=[_outline(exercise) for exercise in functions.values()],
         conventions=rubric.conventions,
-        scenarios=[_Scenario(e.name, e.points, e.helpers, e.names) for e in scenarios.values()],
+        scenarios=[_Scenario(e.name, e.points, e.helpers, e.names, e.forbid) for e in scenarios.values()],
         order=[*rubric.exercises],
     )
     content = io.BytesIO()
@@ -128,6 +130,7 @@ def load_cases(path: Path, checks: Mapping[str, Any]) -> Rubric:
     loaded += [_scenario(e, read, partial(play, checks[e.name], functions)) for e in outline.scenarios]
     by_name = {exercise.name: exercise for exercise in loaded}
     exercises = {name: by_name[name] for name in outline.order or by_name}
+    provided = replace(provided, watched=watched_definitions(loaded))
     return Rubric(outline.name, outline.title, exercises, provided, outline.limits, answers, outline.conventions)
 
 
@@ -169,6 +172,7 @@ def _outline(exercise: FunctionExercise) -> _Exercise:
         public[0].result_names,
         [case.student_arguments for case in public],
         [(mistake.name, mistake.hint) for mistake in exercise.mistakes],
+        forbid=exercise.forbid,
     )
 
 
@@ -194,7 +198,7 @@ def _exercise(
     return FunctionExercise(
         name=name, points=outline.points, helpers=outline.helpers, signature=outline.signature,
         loops=outline.loops, draw_cases=draw_cases, check=checks.get(name), vectorised=outline.vectorised,
-        mistakes=mistakes,
+        mistakes=mistakes, forbid=outline.forbid,
     )  # fmt: skip
 
 

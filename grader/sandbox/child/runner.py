@@ -16,12 +16,14 @@ import numpy as np
 from msgspec.structs import replace
 
 from grader.model.code import MAIN
+from grader.model.watched_calls import WATCHER
 from grader.sandbox.calls import answer_callback
 from grader.sandbox.child import calling, notebook_shims, numpy_versions
 from grader.sandbox.child.callbacks import Callbacks
-from grader.sandbox.child.capture import Printed, TracePoint, normalise_output
+from grader.sandbox.child.capture import Printed, TracePoint, is_student, normalise_output
 from grader.sandbox.child.counting import LineCounter
 from grader.sandbox.child.failures import describe
+from grader.sandbox.forbidden.watcher import NoWatcher, Watcher
 from grader.sandbox.messages import (
     TRACE_POINT,
     Call,
@@ -114,6 +116,8 @@ class Loaded:
         Handle.call_remote = Callbacks(self._ask, self.budget, are_pure=bool(run.calls))
         sys.stdout = sys.stderr = Printed()
         setattr(builtins, TRACE_POINT, TracePoint({}, record=False))
+        self.watcher = Watcher(run.forbidden, self.modules, is_student) if run.forbidden else NoWatcher()
+        setattr(builtins, WATCHER, self.watcher)
         _reset_settings()
         for name in [MAIN, *(program.steps[index].module for index in run.steps)]:
             self._module(name)
@@ -121,6 +125,7 @@ class Loaded:
         waiting = run.steps
         while len(failed := [index for index in waiting if not self._load(program, index)]) < len(waiting):
             waiting = failed
+        self.watcher.found = None  # Top-level code may call anything.
 
     def call(self, call: Call, retries: int = 3) -> Outcome:
         printed = sys.stdout = sys.stderr = Printed()
@@ -133,7 +138,8 @@ class Loaded:
             arguments |= {
                 name: self._own_argument(source, arguments[name]) for name, source in call.student_arguments.items()
             }
-            function = self._function(self.run.signature.name)
+            self.watcher.found = None
+            function = self.watcher.called(self._function(self.run.signature.name))
             with self.counter.counting_lines() if self.counter else nullcontext():
                 result = calling.call(function, self.run.signature, arguments)
             value = wire.encode(result, self.budget)
@@ -144,12 +150,13 @@ class Loaded:
             if retries and notebook_shims.made_folder_for(error):
                 return self.call(call, retries - 1)
             return Outcome(
-                raised=self._cause(describe(error)),
+                raised=self.watcher.found or self._cause(describe(error)),
                 printed=normalise_output(printed.getvalue()),
                 trace=trace_point.trace,
             )
         return Outcome(
             value,
+            raised=self.watcher.found,
             printed=normalise_output(printed.getvalue()),
             changed=changed,
             trace=trace_point.trace,
@@ -162,9 +169,12 @@ class Loaded:
         """One step of a scenario."""
         printed = sys.stdout = sys.stderr = Printed()
         try:
-            return Outcome(self.objects.perform(message), printed=normalise_output(printed.getvalue()))
+            if message.operation == "call":
+                self.watcher.called(self.objects.targets.get(message.token))
+            value = self.objects.perform(message)
+            return Outcome(value, self.watcher.found, printed=normalise_output(printed.getvalue()))
         except BaseException as error:
-            raised = self._cause(describe(error))
+            raised = self.watcher.found or self._cause(describe(error))
             if numpy_versions.CALL_FORMS.search(raised.message):
                 numpy_versions.accept_other_calls()
             return Outcome(raised=raised, printed=normalise_output(printed.getvalue()))

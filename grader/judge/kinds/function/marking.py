@@ -17,6 +17,7 @@ from grader.judge.kinds.function.untouched import is_untouched
 from grader.judge.kinds.function.verdict import CaseVerdict, Clash, FunctionVerdict, function_verdicts
 from grader.judge.work import Work
 from grader.model.marks import ExerciseStatus, FindingKind
+from grader.sandbox.messages import FORBIDDEN_CALL
 from grader.sandbox.session import Stopped
 
 MAX_SPELLING_ROUNDS = 12
@@ -26,7 +27,11 @@ STATUS_OF_STOP: dict[str, ExerciseStatus] = {
     "memory": "out_of_memory",
     "scratch": "out_of_memory",
 }
-STATUS_OF_ERROR: dict[str, ExerciseStatus] = {"MemoryError": "out_of_memory", "SystemExit": "crashed"}
+STATUS_OF_ERROR: dict[str, ExerciseStatus] = {
+    "MemoryError": "out_of_memory",
+    "SystemExit": "crashed",
+    FORBIDDEN_CALL: "failed",
+}
 _ERRORS_OF_READING = ("TypeError", "ValueError", "KeyError", "IndexError", "AttributeError")
 UNDECIDED = "cannot be decided here: it takes a route that only the full grader can follow, and it may well be right"
 

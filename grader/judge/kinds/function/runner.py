@@ -109,7 +109,14 @@ class CaseRunner:
             [exercise.name, *suppliers], without=crashed, globals_at_definition=strategy.globals_at_definition
         )
         calls = [_respelt(call, strategy.spelling) for call in calls] if strategy.spelling else calls
-        run = Run(steps, exercise.signature, calls, list(self.substitutions(strategy)), **options)
+        run = Run(
+            steps,
+            exercise.signature,
+            calls,
+            list(self.substitutions(strategy)),
+            forbidden=exercise.forbidden,
+            **options,
+        )
         outcomes = self.work.run(run, lend, limits)
         return [replace(outcome, value=strategy.spelling.undone(outcome.value)) for outcome in outcomes]
 

@@ -54,15 +54,25 @@ class ScenarioRunner(Struct, frozen=True):
     def _play(self, case: Case) -> CaseResult:
         functions, strategy = CaseRunner(self.work), self.lending.functions
         steps = self.work.program.steps(self.exercise.names)
-        run = Run(steps, _NO_FUNCTION, [], [*functions.substitutions(strategy)], self.patches)
+        run = Run(
+            steps,
+            _NO_FUNCTION,
+            [],
+            [*functions.substitutions(strategy)],
+            self.patches,
+            forbidden=self.exercise.forbidden,
+        )
         lender, printed = partial(functions.lend, strategy), list[str]()
         yielded: list[Yielded] = []
+        forbidden: list[Raised] = []  # The scenario may catch these, as it can any error.
         raised = None
         with self.work.connected(self.limits) as session:
 
             def ask(message: Invoke) -> Outcome:
                 outcome = session.exchange(message, lender).outcomes[0]
                 printed.extend([outcome.printed[:MAX_PRINTED]] if outcome.printed and len(printed) < 100 else [])
+                if outcome.raised and outcome.raised.origin == "forbidden" and not forbidden:
+                    forbidden.append(outcome.raised)
                 return outcome
 
             session.exchange(run, lender)
@@ -75,6 +85,7 @@ class ScenarioRunner(Struct, frozen=True):
                 return CaseResult(case, Outcome(), None, {}, [Problem("structure", "")], is_undecided=True)
             except Exception as error:
                 raised = connection.raised.get(error) or _scenario_error(error)
+        raised = forbidden[0] if forbidden else raised
         outcome = Outcome(wire.encode(as_result(yielded)), raised, "".join(printed)[:MAX_PRINTED])
         return _assessed(case, outcome, yielded)
 
