@@ -32,7 +32,7 @@ WORK = "import numpy as np\ndef length(x):\n    return np.linalg.norm(x)\ndef to
 
 
 def test_the_self_check_names_forbidden_calls(tmp_path):
-    lesson = {"assignments/lab/lesson.md.j2": "# Lab\n\n{{ stub('length') }}\n\n{{ stub('total') }}\n"}
+    lesson = {"assignments/lab/lesson.md.j2": "{{ setup() }}\n\n{{ exercise('length') }}\n\n{{ exercise('total') }}\n"}
     course = Course(write_files(tmp_path / "course", lab_files(REFERENCE, BODY) | lesson))
     kit = write_files(tmp_path / "kit", make_kit(course, "lab") | {"work.py": WORK})
     command = [sys.executable, "selfcheck.py", "work.py"]
