@@ -20,11 +20,10 @@ from grader.course.script import running_with
 from grader.extract.cells import Cell
 from grader.extract.steps import CellStep, needed_for, steps_in
 from grader.judge.kinds.function.exercise import Case, Cases
+from grader.judge.kinds.variable.compare import is_same
 from grader.judge.kinds.variable.exercise import Data, VariableExercise
-from grader.judge.kinds.variable.verdict import assessed
 from grader.model.limits import Limits
 from grader.sandbox.datasets import DATASETS, HIDDEN_DATASETS, data_in
-from grader.sandbox.messages import Outcome
 from grader.sandbox.watchdog import MAX_FILES
 from grader.values import wire
 
@@ -136,7 +135,7 @@ def _varies_with_data(script: ReferenceScript, name: str) -> bool:
 def _differs(name: str, first: dict[str, Any], second: dict[str, Any]) -> bool:
     if first is second:
         return False
-    return not assessed(Case({}, wire.copied(first[name]), (name,)), Outcome(wire.encode(second.get(name)))).passed
+    return not is_same(second.get(name), wire.copied(first[name]))
 
 
 def _use_other_seeds() -> None:

@@ -13,6 +13,7 @@ from grader.diagnose.findings import MAX_LINE, Explanation, finding_at
 from grader.diagnose.locate.notebook import Experiments
 from grader.diagnose.relations import Pair, relate
 from grader.extract.cell_program import CellProgram
+from grader.extract.statements import Import
 from grader.extract.steps import CellStep
 from grader.judge.exercise import Verdict
 from grader.judge.kinds.variable.notebooks import notebooks_of
@@ -22,6 +23,7 @@ from grader.judge.work import Work
 from grader.model.feedback import Comparison, Evidence, Grid, Listing
 from grader.model.marks import Finding, place_words
 from grader.model.text import quoted
+from grader.values.compare import is_real
 
 MAX_LISTINGS = 6
 
@@ -84,7 +86,7 @@ def _why_step_failed(work: Work, program: CellProgram, verdict: VariableVerdict,
         error += ". It is set further down, and the cells are run from top to bottom"
     filename, line = raised.frames[-1] if raised.frames else ("", step.line)
     cell = program.cell_named(filename) or step.cell
-    if name in step.writes and step.reads.isdisjoint(_data_above(program, index)) or raised.kind == "NameError":
+    if raised.kind == "NameError" or step.reads.isdisjoint(_data_above(program, index)):
         return finding_at(cell, line, f"`{name}` needs this line, which raised {error}.", kind)
     with suppress(RecursionError):
         runner = notebooks_of(work).runner_for(name)
@@ -95,7 +97,9 @@ def _why_step_failed(work: Work, program: CellProgram, verdict: VariableVerdict,
 
 
 def _data_above(program: CellProgram, index: int) -> set[str]:
-    return {name for step in program.steps[:index] if step.reads for name in step.writes}
+    """The names that earlier steps have set, other than by an import."""
+    above = (step for step in program.steps[:index] if not isinstance(step.node, Import))
+    return {name for step in above for name in step.writes}
 
 
 def _on_value(work: Work, verdict: VariableVerdict) -> tuple[str, str]:
@@ -107,7 +111,10 @@ def _on_value(work: Work, verdict: VariableVerdict) -> tuple[str, str]:
     expected = next(leaf.value for leaf in result.case.leaves if leaf.name == problem.name)
     pair = Pair(result.case, result.values[problem.name], expected, work.rubric.conventions)
     with np.errstate(all="ignore"):
-        relation = relate(problem.name, [pair])
+        has_gaps = (
+            problem.check == "values" and is_real(expected) and not np.all(np.isfinite(np.asarray(expected, float)))
+        )
+        relation = None if has_gaps else relate(problem.name, [pair])
     if relation and (problem.check == "shape" or verdict.exercise.varies_with_data()):
         return f"{problem.name} {relation.kind}", replace(relation, question="").about(problem.name)
     return "", f"{quoted(problem.name)} does not have the right value."

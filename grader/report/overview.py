@@ -96,6 +96,8 @@ def _groups(graded: list[Entry]) -> list[Group]:
     groups: dict[tuple[str, str], Group] = {}
     for entry in graded:
         for exercise in (exercise for exercise in entry.exercises if exercise.status != "held"):
+            if exercise.is_marked_by_hand:
+                continue
             kinds = {f.kind or exercise.fingerprint: f for f in reversed(exercise.findings) if not f.advice}
             for kind, finding in kinds.items():
                 group = Group(exercise.name, finding.kind or "a wrong output with no name", finding, [])

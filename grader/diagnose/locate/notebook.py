@@ -18,12 +18,12 @@ from grader.extract.cell_program import CellProgram
 from grader.extract.parse import UNPARSABLE
 from grader.extract.statements import Import
 from grader.judge.kinds.function.runner import decoded
+from grader.judge.kinds.variable.compare import assessed, is_same
 from grader.judge.kinds.variable.notebooks import notebooks_of
 from grader.judge.kinds.variable.runner import Changes, NotebookRun, NotebookRunner
-from grader.judge.kinds.variable.verdict import VariableVerdict, assessed
+from grader.judge.kinds.variable.verdict import VariableVerdict
 from grader.judge.work import Work
 from grader.sandbox.session import Stopped
-from grader.values.compare import close
 from grader.values.kind import Opaque
 
 MAX_EDITS = 150
@@ -96,10 +96,10 @@ class Experiments:
             if read in self.changes.values.get(writer, ()) or (read == name and own is None):
                 continue
             namesakes = [value for value in trace.get(read, []) if not isinstance(value, Opaque)][-MAX_VALUES:]
-            is_known = any(close(own, value) for value in namesakes)
+            is_known = any(is_same(own, value) for value in namesakes)
             if is_known and read == name:
                 continue
-            if any(self._fixes_with(writer, read, value) for value in namesakes if not close(own, value)):
+            if any(self._fixes_with(writer, read, value) for value in namesakes if not is_same(own, value)):
                 if is_known:
                     return Cause(f"It is computed from `{read}`, which is not at the right stage. Is a step missing?")
                 return self._traced_back(writer, read)
@@ -113,7 +113,7 @@ class Experiments:
 
     def _is_any_right_value(self, own: Any) -> bool:
         values = (value for values in self.exercise.trace().values() for value in values)
-        return not isinstance(own, Opaque) and any(close(own, value) for value in values)
+        return not isinstance(own, Opaque) and any(is_same(own, value) for value in values)
 
     def _fixes_with(self, index: int, name: str, value: Any) -> bool:
         values = self.changes.values

@@ -16,7 +16,7 @@ Data = Mapping[str, Path]  # Files, by the path at which a notebook reads them.
 class VariableExercise(Exercise, frozen=True, eq=False, dict=True, kw_only=True):
     draw_cases: Callable[[], Cases]  # One public case and, if there is hidden data, one hidden case.
     data: Data
-    hidden_data: Data = {}
+    hidden_data: Data
     # Whether the hidden data gives it another value. If not, the expected value is the answer, and is not shown.
     varies_with_data: Callable[[], bool]
     trace: Callable[[], Mapping[str, list[Any]]] = dict  # Each value that each of the reference's names has in turn.

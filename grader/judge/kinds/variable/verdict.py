@@ -7,16 +7,15 @@ from grader.extract.statements import STAR
 from grader.extract.steps import is_placeholder
 from grader.judge import holding
 from grader.judge.exercise import Hold
-from grader.judge.kinds.function.compare import value_problems
 from grader.judge.kinds.function.exercise import Case
 from grader.judge.kinds.function.marking import STATUS_OF_ERROR, STATUS_OF_STOP
-from grader.judge.kinds.function.runner import CaseResult, read_outcome
 from grader.judge.kinds.function.verdict import CaseVerdict
+from grader.judge.kinds.variable.compare import assessed
 from grader.judge.kinds.variable.exercise import VariableExercise
 from grader.judge.kinds.variable.runner import NotebookRun
 from grader.judge.work import Work
 from grader.model.marks import ExerciseStatus
-from grader.sandbox.messages import Outcome, Raised
+from grader.sandbox.messages import Raised
 
 _BY_HAND = "read the code and mark it by hand"
 
@@ -29,11 +28,6 @@ class VariableVerdict(CaseVerdict, frozen=True):
     @property
     def checks_made(self) -> list[str]:
         return ["values"] if self.status == "failed" else []
-
-
-def assessed(case: Case, outcome: Outcome) -> CaseResult:
-    result = read_outcome(case, outcome)
-    return replace(result, problems=list(value_problems(case, result.values))) if result.passed else result
 
 
 def verdict_on(

@@ -1,6 +1,6 @@
 """Holds a written answer for a person. One that is absent or untouched gets 0."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from grader.judge.exercise import Hold, Verdict
 from grader.judge.kinds.written.exercise import WrittenExercise
@@ -10,7 +10,7 @@ from grader.model.marks import FindingKind
 
 
 class WrittenVerdict(Verdict, frozen=True):
-    answer: list[AnswerPart] = []
+    answer: Sequence[AnswerPart] = ()
 
 
 def mark_public(work: Work, exercise: WrittenExercise, verdicts: Mapping[str, Verdict]) -> dict[str, Verdict]:
