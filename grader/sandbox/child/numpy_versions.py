@@ -125,7 +125,8 @@ def _tolerant(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
                 raise
         if name == "solve":  # NumPy 1 and 2 differ in when `b` is a vector, or a stack of vectors.
             a, b = map(np.asarray, (*args, *kwargs.values()))
-            return function(a, b[..., None])[..., 0] if b.ndim in (1, a.ndim - 1) and a.ndim > 2 else function(a, b)
+            columns = np.array(b[..., None], ndmin=a.ndim)
+            return function(a, columns)[..., 0] if b.ndim in (1, a.ndim - 1) and a.ndim > 2 else function(a, b)
         if "inhomogeneous" in message and name in ("array", "asarray"):
             _note(caller, "ragged")
             return function(function(args[0], dtype=object), *args[1:], **kwargs)
