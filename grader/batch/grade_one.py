@@ -1,37 +1,17 @@
 """Grades one submission in this process, for `grader check` and `grader test`."""
 
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from grader.course.find import find_course
 from grader.model.errors import Unreadable, no_sandbox
-from grader.sandbox.backends.launch import Child, ForkServer, Unconfined
-from grader.sandbox.cores import sharing_this_core
+from grader.sandbox.backends.launch import ForkServer, Unconfined
 
 if TYPE_CHECKING:
     from grader.model.entries import Entry
     from grader.model.feedback import Feedback
-
-
-class _OnOneCore(ForkServer):
-    """It starts up on another core than its judge, and joins it for the first child."""
-
-    def __init__(self, private: Sequence[Path]) -> None:
-        super().__init__(private)
-        self.shared_core: ExitStack | None = None
-
-    def start(self) -> Child:
-        if self.level != "none" and self.process and not self.shared_core:
-            self.shared_core = ExitStack()
-            self.shared_core.enter_context(sharing_this_core(self.process.pid))
-        return super().start()
-
-    def close(self) -> None:
-        if self.shared_core:
-            self.shared_core.close()
-        super().close()
 
 
 def grade_path(
@@ -45,7 +25,7 @@ def grade_path(
 ) -> list[tuple["Entry", "Feedback"]]:
     root = course or find_course(None)
     # The sandbox starts up on another core while the rest is imported.
-    with closing(Unconfined() if trust else _OnOneCore([root])) as sandbox:
+    with closing(Unconfined() if trust else ForkServer([root])) as sandbox:
         from msgspec.structs import replace
 
         from grader.batch.assignments import load_assignments

@@ -14,12 +14,14 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
 
-from grader.sandbox.cores import cores, keep_to_core
-
 ITEM_CPU_SECONDS = 120
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 Worker = Callable[[], AbstractContextManager[Callable[[Item], Output]]]
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def run_pool(
@@ -75,8 +77,9 @@ def run_pool(
 
 
 def _work(worker: Worker[Item, Output], connection: Connection, number: int, jobs: int) -> None:
-    if jobs % cores() == 0:
-        keep_to_core(number)
+    # A judge and its sandbox take turns, and each turn costs less if they share a core.
+    if sys.platform == "linux" and jobs % cores() == 0:
+        os.sched_setaffinity(0, [sorted(os.sched_getaffinity(0))[number % cores()]])
     gc.freeze()  # Or each collection would walk, and so copy, all that was inherited.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent handles Ctrl-C.
     threading.Thread(target=_exit_with_parent, daemon=True).start()

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from grader.batch import faults
 from grader.batch.assignments import batch_assignments
 from grader.batch.cache import Cache, assignment_digest, grader_digest
-from grader.batch.pool import run_pool
+from grader.batch.pool import cores, run_pool
 from grader.batch.processor import Options, SubmissionProcessor
 from grader.course.load import Course
 from grader.gradebook.finalise import AssignmentVersion, finalise
@@ -27,7 +27,6 @@ from grader.model.entries import Entry, Gradebook
 from grader.model.errors import UserError, no_sandbox
 from grader.report.folder import ReportsFolder, viewed
 from grader.sandbox.backends.launch import Sandbox
-from grader.sandbox.cores import cores
 
 if TYPE_CHECKING:
     from grader.batch.cluster import Cluster

@@ -48,8 +48,8 @@ def validate(name: str, course: Path | None, secrets: int, equivalent: bool, ful
     reference does must lose points.
     """
     from grader.authoring.validate.stages import Validation
+    from grader.batch.pool import cores
     from grader.course.load import Course
-    from grader.sandbox.cores import cores
 
     root, faults = options.course_in_use(course), 0
     for stage in Validation(Course(root), name, secrets, cores(), full).stages():
