@@ -80,7 +80,8 @@ class CaseGenerator(Struct, frozen=True):
         function = self.functions[self.signature.name]
         result = self._called(function, arguments)
         try:
-            moved = self._called(function, _rounded(arguments, [path[-1] for path, _ in walk(result) if path]))
+            keys = [key for path, _ in walk(result) for key in path[-1:] if isinstance(key, float)]
+            moved = self._called(function, _rounded(arguments, keys))
         except Exception:  # The reference insists on exact arguments, such as probabilities that add up to 1.
             moved = result
         case = expecting(arguments, result, moved, self.result_names, self.declared.ungraded)
@@ -146,7 +147,7 @@ class CaseGenerator(Struct, frozen=True):
         return not close(self.result(after_other_draws, case.arguments), case.expected)
 
 
-def _rounded(value: Any, keys: list[Any]) -> Any:
+def _rounded(value: Any, keys: list[float]) -> Any:
     """`value` with an error of about one part in a million in each float, as a coarse rounding would give it.
 
     Equal floats stay equal. Whole numbers stay exact, and so do the `keys` of the result.
@@ -158,6 +159,6 @@ def _rounded(value: Any, keys: list[Any]) -> Any:
     if np.asarray(value).dtype.kind not in "fc" or not np.any(np.real(value) % 1):
         return value
     mantissa, _ = np.frexp(np.abs(value))
-    is_key = np.isin(value, [key for key in keys if isinstance(key, float)])
-    factor = 1 + 1.5e-6 * np.sin(1e9 * mantissa) * ~is_key
+    factor = 1 + 1.5e-6 * np.sin(1e9 * mantissa)
+    factor = np.where(np.isin(value, keys), 1.0, factor) if keys else factor
     return value * (factor if factor.ndim else float(factor))

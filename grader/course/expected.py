@@ -40,7 +40,7 @@ def expecting(
     if problems:
         raise Redraw(_UNSTABLE)
     margins = {leaf.name: _margin(leaf.value, values[leaf.name]) for leaf in case.leaves}
-    return replace(case, margins={name: margin for name, margin in margins.items() if np.any(margin)})
+    return replace(case, margins={name: margin for name, margin in margins.items() if margin is not None})
 
 
 def _margin(value: Any, moved: Any) -> Any:
@@ -55,7 +55,7 @@ def _margin(value: Any, moved: Any) -> Any:
     if not close(moved, whole, TOLERANCE / 4):
         raise Redraw(_UNSTABLE)
     is_list_of_floats = isinstance(value, list) and size is not None
-    return np.maximum(MARGIN * abs(moved - whole), ZERO_MARGIN) if is_list_of_floats else 0.0
+    return np.maximum(MARGIN * abs(moved - whole), ZERO_MARGIN) if is_list_of_floats else None
 
 
 def on_their_own_scale(cases: Sequence[Case]) -> list[Case]:
@@ -63,20 +63,22 @@ def on_their_own_scale(cases: Sequence[Case]) -> list[Case]:
     largest: dict[str, float] = defaultdict(float)
     for case in cases:
         for leaf in case.leaves:
-            size, margin = _size(leaf.value), np.max(case.margins.get(leaf.name, 0.0))
-            largest[leaf.name] = max(largest[leaf.name], 1.0 if size is None or margin >= ROUNDING_ERROR else size)
+            size = _size(leaf.value)
+            is_rounding = leaf.name in case.margins and np.max(case.margins[leaf.name]) >= ROUNDING_ERROR
+            largest[leaf.name] = max(largest[leaf.name], 1.0 if size is None or is_rounding else size)
     tiny = {name: ZERO_MARGIN * size for name, size in largest.items() if 0 < size < TINY}
 
     def rescaled(case: Case) -> Case:
         return replace(case, margins=case.margins | tiny, other_layouts=tuple(map(rescaled, case.other_layouts)))
 
-    return [*map(rescaled, cases)]
+    return [*map(rescaled, cases)] if tiny else [*cases]
 
 
 def _size(value: Any) -> float | None:
     """The largest magnitude in a leaf, or None unless it holds real or complex numbers."""
-    is_floats = isinstance(kind_of(value), NumberKind) and np.asarray(value).dtype.kind in "fc"
-    return float(np.max(np.abs(value), initial=0.0)) if is_floats else None
+    if isinstance(kind_of(value), NumberKind) and (array := np.asarray(value)).dtype.kind in "fc":
+        return float(abs(array).max(initial=0.0))
+    return None
 
 
 def in_layout(case: Case, number: int, layout: Layout, result: Any, moved: Any, ungraded: Collection[str]) -> Case:
