@@ -19,6 +19,7 @@ from grader.judge.kinds.function.exercise import Case, Cases
 from grader.judge.kinds.function.gradient import STEP
 from grader.judge.kinds.scenario.exercise import Gradient, ScenarioExercise, as_result, yields
 from grader.judge.kinds.scenario.remote import Connection
+from grader.sandbox.calls import raised_outcome
 from grader.sandbox.messages import Invoke, Outcome
 from grader.sandbox.objects import Objects
 from grader.sandbox.seeds import seeded
@@ -88,23 +89,31 @@ def _cases(
 def _case(scenario: Scenario, names: tuple[str, ...], reference: dict[str, Any], drawn: tuple[int, int]) -> Case:
     objects = Objects(reference.__getitem__, [reference["__name__"]], float("inf"))
 
-    def ask(message: Invoke) -> Outcome:
-        return Outcome(objects.perform(message))
+    errors: list[Exception] = []
 
-    connection, yielded, gradients = Connection(ask), [], []
-    with seeded():
-        for one in yields(partial(play, scenario, reference), connection, drawn):
-            yielded.append(one)
-            if one.gradient:
-                _check_gradient(one.name, one.value, one.gradient)
-                gradients.append(len(yielded) - 1)
+    def ask(message: Invoke) -> Outcome:
+        try:
+            return Outcome(objects.perform(message))
+        except Exception as error:
+            errors.append(error)
+            return raised_outcome(error)
+
+    connection, yielded = Connection(ask), []
+    try:
+        with seeded():
+            for one in yields(partial(play, scenario, reference), connection, drawn):
+                yielded.append(one)
+                if one.gradient:
+                    _check_gradient(one.name, one.value, one.gradient)
+    except Exception as error:
+        raise errors[-1] if error in connection.raised else error from None  # The first has the reference's line.
     if unseen := sorted(connection.names - {*names}):
         raise ValueError(f"write {unseen[0]} out as code.{unseen[0]}, so that the grader knows what to load")
     if not yielded:
         raise ValueError("the scenario yields nothing")
     result = as_result(yielded)
     case = expecting({}, result, result, tuple(one.name for one in yielded), ())
-    slopes = {leaf.name: leaf.value for leaf in case.leaves if (leaf.path or (0,))[0] in gradients}
+    slopes = {one.name: one.value for one in yielded if one.gradient}
     return replace(case, gradients=slopes, shared=None, drawn=drawn, methods=tuple(one.method for one in yielded))
 
 

@@ -52,7 +52,8 @@ def hold_for_syntax(program: Program, name: str) -> Hold | None:
 def hold_for_stop(work: Work, name: str, stop: Stopped) -> Hold | None:
     if stop.cause == "machine":
         return Hold(_MACHINE, f"`{name}` could not be run: {stop.detail}.", _AGAIN)
-    if stop.cause == "cpu" and any(isinstance(part.statement.node, Loop) for part in work.program.own_parts(name)):
+    parts = (part for own in work.rubric.exercises[name].definitions for part in work.program.own_parts(own))
+    if stop.cause == "cpu" and any(isinstance(part.statement.node, Loop) for part in parts):
         cause = f"`{name}` ran out of time, which includes that of a top-level loop that it needs."
         return Hold("needs a top-level loop", cause, _BY_HAND)
     return _hold_for_ulimit(work, name, machine.MEMORY_LIMITS) if stop.cause == "crash" else None

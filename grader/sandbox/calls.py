@@ -55,8 +55,12 @@ def answer_callback(message: Invoke, budget: float) -> Outcome:
         with np.errstate(all="ignore"):
             return Outcome(perform(handle.target, message, budget))
     except Exception as error:
-        kind, *bases = class_names(type(error))
-        return Outcome(raised=Raised(kind, str(error)[:MAX_TEXT], bases=bases))
+        return raised_outcome(error)
+
+
+def raised_outcome(error: Exception) -> Outcome:
+    kind, *bases = class_names(type(error))
+    return Outcome(raised=Raised(kind, str(error)[:MAX_TEXT], bases=bases))
 
 
 def class_names(kind: type) -> list[str]:
