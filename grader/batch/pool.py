@@ -14,7 +14,7 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
 
-ITEM_CPU_SECONDS = 120
+ITEM_CPU_SECONDS = 600
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 Worker = Callable[[], AbstractContextManager[Callable[[Item], Output]]]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.sandbox.messages import MAX_TEXT, Invoke, Outcome, Raised
+from grader.sandbox.messages import MAX_TEXT, Evaluate, Invoke, Number, Outcome, Raised
 from grader.values import wire
 from grader.values.handles import own_handle
 from grader.values.updates import MUTABLE, changed_since, snapshots, update
@@ -17,6 +17,14 @@ Convert = Callable[[Any], Any]
 
 def request(token: str, operation: str, args: Sequence[Any], kwargs: dict[str, Any], budget: float) -> Invoke:
     return Invoke(token, operation, wire.encode((*args, kwargs), budget))
+
+
+def as_invoke(message: Invoke | Evaluate) -> Invoke:
+    if isinstance(message, Invoke):
+        return message
+    return request(
+        message.token, "call", [*map(np.float64 if message.are_numpy else float, message.floats)], {}, float("inf")
+    )
 
 
 def perform(
@@ -52,10 +60,21 @@ def answer_callback(message: Invoke, budget: float) -> Outcome:
     try:
         if message.operation != "call" or (handle := own_handle(message.token)) is None:
             raise TypeError("this is not a function that was passed to you")
-        with np.errstate(all="ignore"):
-            return Outcome(perform(handle.target, message, budget))
+        return Outcome(perform(handle.target, message, budget))
     except Exception as error:
         return raised_outcome(error)
+
+
+def answer_evaluation(message: Evaluate, function: Callable[..., Any], budget: float) -> Outcome | Number:
+    """The same as `answer_callback`, several times faster."""
+    kind: Any = np.float64 if message.are_numpy else float
+    try:
+        result = function(*map(kind, message.floats))
+    except Exception as error:
+        return raised_outcome(error)
+    if isinstance(result, float):
+        return Number(float(result), type(result) is not float)
+    return Outcome(wire.encode((result, []), budget))
 
 
 def raised_outcome(error: Exception) -> Outcome:

@@ -103,6 +103,19 @@ class Invoke(Struct, frozen=True, tag=True):
     arguments: bytes
 
 
+class Evaluate(Struct, frozen=True, tag=True):
+    """A call of a function argument on floats, as a numerical method makes by the million. A `Number` answers it."""
+
+    token: Annotated[str, Meta(max_length=MAX_TEXT)]
+    floats: tuple[float, ...]
+    are_numpy: bool
+
+
+class Number(Struct, frozen=True, tag=True):
+    value: float
+    is_numpy: bool
+
+
 class Done(Struct, frozen=True, tag=True):
     outcomes: list[Outcome] = []
     cpu_seconds: float = 0.0
@@ -137,5 +150,5 @@ class Channel:
         return data
 
 
-FROM_JUDGE = msgspec.msgpack.Decoder(Open | Run | Outcome | Invoke)
-FROM_SANDBOX = msgspec.msgpack.Decoder(Done | HelperCall | Invoke)
+FROM_JUDGE = msgspec.msgpack.Decoder(Open | Run | Outcome | Invoke | Number)
+FROM_SANDBOX = msgspec.msgpack.Decoder(Done | HelperCall | Invoke | Evaluate)

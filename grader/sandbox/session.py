@@ -8,13 +8,26 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Literal
 
+import numpy as np
 from msgspec import Struct, field
 from msgspec.structs import replace
 
 from grader.model.limits import Limits
 from grader.sandbox.backends.launch import Sandbox
-from grader.sandbox.calls import answer_callback
-from grader.sandbox.messages import FROM_SANDBOX, Channel, Done, HelperCall, Invoke, Open, Outcome, Raised, Run
+from grader.sandbox.calls import answer_callback, answer_evaluation, as_invoke
+from grader.sandbox.messages import (
+    FROM_SANDBOX,
+    Channel,
+    Done,
+    Evaluate,
+    HelperCall,
+    Invoke,
+    Number,
+    Open,
+    Outcome,
+    Raised,
+    Run,
+)
 from grader.sandbox.watchdog import Breach, Interrupted, Watch, Watchdog, ends_by_itself
 from grader.values.handles import own_handle
 from grader.values.wire import WireError
@@ -71,7 +84,7 @@ class Session:
         watch = self.watch or self._open()
         self._request = request = _Request(limits or self.program.limits)
         try:
-            with watch.timing(request.limits):
+            with watch.timing(request.limits), np.errstate(all="ignore"):
                 yield
             if request.fault:  # The course's code may have caught it.
                 raise _Aborted
@@ -156,9 +169,8 @@ class Session:
         limit = (request.limits.result_mb + 2) * 2**20
         channel.send(sent)
         while not isinstance(message := channel.receive(limit), Done):
-            channel.send(
-                self._call_back(watch, message) if isinstance(message, Invoke) else self._lend(message, lender)
-            )
+            is_helper = isinstance(message, HelperCall)
+            channel.send(self._lend(message, lender) if is_helper else self._call_back(watch, message))
             before = channel.received
         if len(message.outcomes) != (len(sent.calls) if isinstance(sent, Run) else 1):
             raise WireError("the wrong number of outcomes")
@@ -177,21 +189,26 @@ class Session:
             raise Stopped("cpu")
         return answer.outcomes[0]
 
-    def _call_back(self, watch: Watch, message: Invoke) -> Outcome:
-        request, token = self._request, message.token
-        if own_handle(token) is None and self.caller:
-            return self.caller.forward(message)
-        if own_handle(token) and watch.request:
-            request.calls[token] += 1
+    def _call_back(self, watch: Watch, message: Invoke | Evaluate) -> Outcome | Number:
+        request, handle = self._request, own_handle(message.token)
+        budget = request.limits.result_mb * 2**20
+        if handle is None:
+            invoke = as_invoke(message)
+            return self.caller.forward(invoke) if self.caller else answer_callback(invoke, budget)
+        request.calls[handle.token] += 1
+        if request.calls[handle.token] > MAX_CALLS:
+            raise Stopped("cpu")
+        if watch.request:
             watch.request.calls += 1
-            if request.calls[token] > MAX_CALLS:
-                raise Stopped("cpu")
         watch.course_code = threading.get_ident(), time.monotonic()
-        outcome = answer_callback(message, request.limits.result_mb * 2**20)
+        if isinstance(message, Evaluate):
+            answer = answer_evaluation(message, handle.target, budget)
+        else:
+            answer = answer_callback(message, budget)
         watch.course_code = None
         if request.fault:
             raise request.fault
-        return outcome
+        return answer
 
     def forward(self, message: Invoke) -> Outcome:
         """Calls a function that this process passed to a lent helper. Its faults are its own, not the helper's."""

@@ -33,3 +33,10 @@ def test_the_examples_on_writing_assignments_validate(tmp_path):
     write_files(tmp_path, {"reference/layer.py": reference, "assignments/layer/assignment.py": "\n".join(parts)})
     ran = grader_command("validate", "layer", "--full", "--course", tmp_path)
     assert ran.returncode == 0, ran.stdout + ran.stderr
+
+
+def test_the_examples_on_scenarios_validate(tmp_path):
+    reference, *parts = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "scenarios.md").read_text(), re.DOTALL)
+    write_files(tmp_path, {"reference/scaling.py": reference, "assignments/scaling/assignment.py": "\n".join(parts)})
+    ran = grader_command("validate", "scaling", "--course", tmp_path)
+    assert ran.returncode == 0, ran.stdout + ran.stderr

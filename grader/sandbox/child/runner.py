@@ -27,6 +27,7 @@ from grader.sandbox.messages import (
     Call,
     Channel,
     Done,
+    Evaluate,
     HelperCall,
     Invoke,
     Open,
@@ -224,7 +225,7 @@ class Loaded:
             own = own[key]
         return {**own, **given} if source.extras_only else own
 
-    def _ask(self, question: HelperCall | Invoke) -> Outcome:
+    def _ask(self, question: HelperCall | Invoke | Evaluate) -> Any:
         """Before it answers, the judge may call a function or an object that this process has passed to it."""
         with _CHANNEL_LOCK:
             self.channel.send(question)
@@ -233,5 +234,4 @@ class Loaded:
                 self.channel.send(
                     Done([answer_callback(message, self.budget) if is_function else self.invoke(message)])
                 )
-        outcome: Outcome = message
-        return outcome
+        return message

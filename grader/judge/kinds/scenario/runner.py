@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -68,7 +67,7 @@ class ScenarioRunner(Struct, frozen=True):
             session.exchange(run, lender)
             connection = Connection(ask)
             try:
-                with session.running_course_code(), seeded(), np.errstate(all="ignore"):
+                with session.running_course_code(), seeded():
                     self._lend_methods(connection)
                     yielded.extend(yields(self.exercise.play, connection, case.drawn))
             except Unanswered:
