@@ -20,6 +20,7 @@ from grader.judge.kinds.function.exercise import Case, Cases
 from grader.judge.kinds.function.gradient import STEP
 from grader.judge.kinds.scenario.exercise import Gradient, ScenarioExercise, as_result, yields
 from grader.judge.kinds.scenario.remote import Connection
+from grader.sandbox.calls import class_names, exception_class
 from grader.sandbox.messages import Forbidden, Invoke, Outcome
 from grader.sandbox.objects import Objects
 from grader.sandbox.seeds import seeded
@@ -99,26 +100,29 @@ def _connection_to(reference: dict[str, Any]) -> Connection:
     objects = Objects(reference.__getitem__, [reference["__name__"]], float("inf"))
 
     def ask(message: Invoke) -> Outcome:
-        return Outcome(objects.perform(message))
+        try:
+            return Outcome(objects.perform(message))
+        except Exception as error:  # As a student's error arrives, but with the reference's lines.
+            kind = exception_class(tuple(class_names(type(error))))
+            raise kind(str(error)).with_traceback(error.__traceback__) from None
 
     return Connection(ask)
 
 
 def _case(scenario: Scenario, names: tuple[str, ...], reference: dict[str, Any], drawn: tuple[int, int]) -> Case:
-    connection, yielded, gradients = _connection_to(reference), [], []
+    connection, yielded = _connection_to(reference), []
     with seeded():
         for one in yields(partial(play, scenario, reference), connection, drawn):
             yielded.append(one)
             if one.gradient:
                 _check_gradient(one.name, one.value, one.gradient)
-                gradients.append(len(yielded) - 1)
     if unseen := sorted(connection.names - {*names}):
         raise ValueError(f"write {unseen[0]} out as code.{unseen[0]}, so that the grader knows what to load")
     if not yielded:
         raise ValueError("the scenario yields nothing")
     result = as_result(yielded)
     case = expecting({}, result, result, tuple(one.name for one in yielded), ())
-    slopes = {leaf.name: leaf.value for leaf in case.leaves if (leaf.path or (0,))[0] in gradients}
+    slopes = {one.name: one.value for one in yielded if one.gradient}
     return replace(case, gradients=slopes, shared=None, drawn=drawn, methods=tuple(one.method for one in yielded))
 
 
