@@ -51,6 +51,7 @@ def scenario_exercises(
             helpers=helpers,
             forbid=declared.forbid,
             names=names,
+            has_abstract_methods=any("raise NotImplementedError" in ast.unparse(nodes[own]) for own in names),
             methods=tuple((cls, method) for cls in names for method in _plain_methods(nodes[cls])),
             play=partial(play, declared.function, reference),
             draw_cases=cache(exercise),

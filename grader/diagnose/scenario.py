@@ -39,7 +39,7 @@ def _faults(work: Work, verdict: ScenarioVerdict) -> list[Finding]:
     if verdict.status == "missing":
         return [static.why_missing(program, name) for name in names if not program.definitions[name]]
     if verdict.status == "not_attempted":
-        return [Finding(f"`{names[0]}` has not been written yet.", "not attempted")]
+        return [Finding(f"`{verdict.unwritten or names[0]}` has not been written yet.", "not attempted")]
     if verdict.stop:
         return [static.why_stopped(verdict, work.rubric.limits)]
     broken = filter(None, (static.why_broken(program, name) for name in names))
@@ -51,7 +51,7 @@ def _faults(work: Work, verdict: ScenarioVerdict) -> list[Finding]:
         return []
     raised = failure.outcome.raised
     kind, message = _on_error(work, raised) if raised else _on_result(work, verdict, failure)
-    if raised and raised.kind == "NotImplementedError" and raised.frames:
+    if raised and raised.kind in ("NotImplementedError", "NameError") and raised.frames:
         cell = program.cell_named(raised.frames[-1][0])
         return [finding_at(cell, raised.frames[-1][1], message, kind) if cell else Finding(message, kind)]
     with suppress(Stopped, RecursionError):
@@ -94,7 +94,7 @@ def _first_fixing_edit(work: Work, verdict: ScenarioVerdict, failure: CaseResult
     """An edit that makes every public case pass. The edit itself is never shown."""
     limits = replace(work.rubric.limits, cpu_seconds=EXPERIMENT_SECONDS, wall_seconds=DIAGNOSIS_SECONDS)
     deadline = time.monotonic() + DIAGNOSIS_SECONDS
-    for part, tree, edit in islice(_edits(work, verdict), MAX_EDITS):
+    for part, tree, edit in islice(_edits(work, verdict), MAX_EDITS // 2):
         if time.monotonic() > deadline:
             work.stops.append(stop := Stopped("wall"))
             raise stop
@@ -106,17 +106,17 @@ def _first_fixing_edit(work: Work, verdict: ScenarioVerdict, failure: CaseResult
 
 
 def _edits(work: Work, verdict: ScenarioVerdict) -> Iterator[tuple[Part, ast.stmt, Edit]]:
-    """Where marking has found the wrong methods, their edits come first. Edits that try another name come last."""
+    """Where marking has found the wrong methods, the other methods that the reference has too are left alone."""
     program, suspects = work.program, {method for _, method in verdict.wrong_methods}
-    needed = program.needed(verdict.exercise.names, without=[helper.name for helper in verdict.lending.functions.lend])
+    known = {method for _, method in verdict.exercise.methods}
+    needed = program.needed(verdict.exercise.names, without=program.graded.keys() - {*verdict.exercise.names})
     own = (part for part in program.parts if part in needed and part.script.file in program.files.cells)
     trees = {part: part.statement.copy_of_tree() for part in own if isinstance(part.statement.node, ast.stmt)}
-    found = [(part, tree, function) for part, tree in trees.items() for function in functions_in(tree)]
-    for is_suspect in (True, False):
-        edits = [
-            (part, tree, edit)
-            for part, tree, function in found
-            if (function.name in suspects) == is_suspect
-            for edit in edits_of_function(function)
-        ]
-        yield from sorted(edits, key=lambda found: found[2].commonness)
+    edits = [
+        (part, tree, edit)
+        for part, tree in trees.items()
+        for function in functions_in(tree)
+        if not suspects or function is tree or function.name in suspects or function.name not in known
+        for edit in edits_of_function(function)
+    ]
+    yield from sorted(edits, key=lambda found: found[2].commonness)

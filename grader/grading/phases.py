@@ -33,7 +33,8 @@ def run_public_cases(work: Work, full: bool) -> PublicPhase:
 def run_hidden_cases(phase: PublicPhase) -> Graded:
     work, explanations = phase.work, phase.explanations
     rubric, program, verdicts = work.rubric, work.program, mark_hidden(work, phase.verdicts)
-    findings = with_common_lines({name: explanation.findings for name, explanation in explanations.items()})
+    findings = {name: explanation.findings for name, explanation in explanations.items()}
+    findings |= with_common_lines({name: own for name, own in findings.items() if not verdicts[name].hold})
     exercises = [_exercise_result(phase, verdicts[name], findings[name]) for name in rubric.exercises]
     used = {file for part in program.parts for file in (part.script.file, part.statement.cell.file)}
     score = round(sum(exercise.score for exercise in exercises), 2)

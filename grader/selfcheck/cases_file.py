@@ -53,7 +53,8 @@ class _Scenario(Struct):
     points: float
     helpers: tuple[str, ...]
     names: tuple[str, ...]
-    forbid: tuple[str, ...] = ()
+    forbid: tuple[str, ...]
+    has_abstract_methods: bool
 
 
 class _Rubric(Struct):
@@ -84,7 +85,10 @@ def save_cases(rubric: Rubric) -> bytes:
         answers=sorted(rubric.answers.recorded.items()),
         exercises=[_outline(exercise) for exercise in functions.values()],
         conventions=rubric.conventions,
-        scenarios=[_Scenario(e.name, e.points, e.helpers, e.names, e.forbid) for e in scenarios.values()],
+        scenarios=[
+            _Scenario(e.name, e.points, e.helpers, e.names, e.forbid, e.has_abstract_methods)
+            for e in scenarios.values()
+        ],
         order=[*rubric.exercises],
     )
     content = io.BytesIO()
@@ -145,6 +149,7 @@ _STORED = (
     "shared",
     "layout",
     "drawn",
+    "methods",
 )
 
 

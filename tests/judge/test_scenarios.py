@@ -166,6 +166,23 @@ def test_a_mistake_in_a_scenario_is_refused_with_its_line(make_lab, body, words)
         make_lab(VECTOR, scenario).course.rubric("lab").prepare()
 
 
+def test_an_unwritten_method_earns_nothing_and_is_lent(grade):
+    stub = """        w = np.zeros(X.shape[1])
+        ##########
+        # TODO: Find the weights.
+        ##########
+        pass
+        ##########
+        # END OF YOUR CODE
+        ##########
+        self.params["w"] = w
+"""
+    work = edited()
+    start, end = work.index("        ### BEGIN SOLUTION\n        gram"), work.index("        return self\n")
+    result = grade(work[:start] + stub + work[end:].replace("### END SOLUTION", "", 1))
+    assert (lost(result), statuses(result)["fitting"], result.score) == ({"fitting"}, "not_attempted", 70)
+
+
 def test_an_unwritten_function_is_not_attempted(grade):
     stub = "# YOUR CODE STARTS HERE\n    raise NotImplementedError\n    # YOUR CODE ENDS HERE"
     work = edited("for start in range(0, len(X), size):\n        yield X[start : start + size]", stub)

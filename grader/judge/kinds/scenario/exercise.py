@@ -38,6 +38,7 @@ class ScenarioExercise(Exercise, frozen=True, eq=False, dict=True, kw_only=True)
     methods: tuple[tuple[str, str], ...]  # Each plain method of those classes in the reference, after its class.
     play: Play
     draw_cases: Callable[[], Cases]
+    has_abstract_methods: bool = False
 
     @cached_property
     def cases(self) -> Cases:

@@ -7,13 +7,15 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from grader.extract.program import Program
-from grader.extract.stubs import is_blank, is_stub
+from grader.extract.script import Statement
+from grader.extract.stubs import is_blank
 from grader.judge import holding
 from grader.judge.exercise import Hold, Verdict
 from grader.judge.kinds.function.helpers import helper_from
 from grader.judge.kinds.function.marking import STATUS_OF_ERROR, STATUS_OF_STOP, UNDECIDED, after_hidden_cases
 from grader.judge.kinds.function.runner import CaseResult, CaseRunner, RunStrategy
 from grader.judge.kinds.function.strategies import earned_by
+from grader.judge.kinds.function.untouched import is_untouched
 from grader.judge.kinds.function.verdict import CaseVerdict, function_verdicts
 from grader.judge.kinds.scenario.exercise import ScenarioExercise
 from grader.judge.kinds.scenario.runner import Lending, ScenarioRunner
@@ -26,6 +28,7 @@ class ScenarioVerdict(CaseVerdict, frozen=True):
     exercise: ScenarioExercise
     lending: Lending = Lending()
     wrong_methods: tuple[tuple[str, str], ...] = ()  # Lending any one of these makes the scenario pass.
+    unwritten: str = ""  # The method that is still a stub.
 
 
 def mark_public(work: Work, exercise: ScenarioExercise, verdicts: Mapping[str, Verdict]) -> dict[str, ScenarioVerdict]:
@@ -49,17 +52,25 @@ def _public_verdict(work: Work, exercise: ScenarioExercise, verdicts: Mapping[st
     program = work.program
     if not all(program.definitions[name] for name in exercise.names):
         return ScenarioVerdict(exercise, "missing")
-    if all(_is_untouched(program, name) for name in exercise.names):
+    if all(part and is_blank(part.statement) for part in map(program.definitions.get, exercise.names)):
         return ScenarioVerdict(exercise, "not_attempted")
     if broken := [name for name in exercise.names if (part := program.definitions[name]) and part.broken]:
         hold = holding.hold_for_syntax(program, broken[0])
         return ScenarioVerdict(exercise, "held" if hold else "syntax_error", hold=hold)
     verdict = _tried(work, exercise, Lending())
+    tested = {name for case in exercise.cases.public for name in case.methods}
+    blank = [node.name for method, node in _methods(program, exercise) if node.name in tested and is_blank(method)]
+    # A stub's NotImplementedError may pass for an expected error, unless the reference raises that too.
+    if blank and verdict.status == "passed" and not exercise.has_abstract_methods:
+        return ScenarioVerdict(exercise, "not_attempted", unwritten=blank[0])
     for lending in _lendings(work, exercise, verdicts):
         if verdict.status != "passed" and (attempt := _tried(work, exercise, lending)).earned > verdict.earned:
             verdict = attempt
-    if verdict.status in ("failed", "raised"):
-        return replace(verdict, wrong_methods=tuple(_wrong_methods(work, verdict)))
+    if verdict.status not in ("failed", "raised"):
+        return verdict
+    verdict = replace(verdict, wrong_methods=tuple(_wrong_methods(work, verdict)))
+    if unwritten := _unwritten_method(program, verdict):
+        return replace(verdict, status="not_attempted", earned=frozenset(), lent=(), unwritten=unwritten)
     return verdict
 
 
@@ -111,13 +122,22 @@ def _wrong_methods(work: Work, verdict: ScenarioVerdict) -> Iterator[tuple[str, 
                 yield method
 
 
-def _is_untouched(program: Program, name: str) -> bool:
-    """A class is untouched if it has gaps in its methods, and all of them are empty."""
-    definition = program.definitions[name]
-    assert definition
-    statement = definition.statement
-    if not isinstance(statement.node, ast.ClassDef):
-        return is_blank(statement)
-    methods = [replace(statement, node=node) for node in statement.node.body if isinstance(node, ast.FunctionDef)]
-    gaps = statement.text.count("YOUR CODE STARTS HERE")
-    return bool(gaps) and gaps == sum(is_stub(method) and is_blank(method) for method in methods)
+def _unwritten_method(program: Program, verdict: ScenarioVerdict) -> str:
+    """A stub among the methods that gave the results, or that raised the error."""
+    failure = verdict.failure
+    assert failure
+    frames = failure.outcome.raised.frames[-1:] if failure.outcome.raised else []
+    for method, node in _methods(program, verdict.exercise):
+        lines = [line for file, line in frames if program.cell_named(file) is method.cell]
+        has_raised = any(node.lineno <= line <= (node.end_lineno or 0) for line in lines)
+        is_involved = has_raised if frames else node.name in failure.case.methods
+        if is_involved and is_untouched(method, failure):
+            return node.name
+    return ""
+
+
+def _methods(program: Program, exercise: ScenarioExercise) -> Iterator[tuple[Statement, ast.FunctionDef]]:
+    """The student's methods, each as a statement of its own."""
+    for part in filter(None, map(program.definitions.get, exercise.names)):
+        members = part.statement.node.body if isinstance(part.statement.node, ast.ClassDef) else []
+        yield from ((replace(part.statement, node=node), node) for node in members if isinstance(node, ast.FunctionDef))
