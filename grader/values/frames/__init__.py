@@ -1,0 +1,1 @@
+"""The DataFrames and Series of pandas, which are both called tables here."""
