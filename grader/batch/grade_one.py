@@ -22,11 +22,11 @@ class _OnOneCore(ForkServer):
         super().__init__(private)
         self.shared_core: ExitStack | None = None
 
-    def start(self) -> Child:
+    def start(self, libraries: Sequence[str] = ()) -> Child:
         if self.level != "none" and self.process and not self.shared_core:
             self.shared_core = ExitStack()
             self.shared_core.enter_context(sharing_this_core(self.process.pid))
-        return super().start()
+        return super().start(libraries)
 
     def close(self) -> None:
         if self.shared_core:

@@ -13,6 +13,7 @@ from grader.judge.kinds.function.exercise import Drawing, Layout, PropertyCheck
 from grader.judge.rubric import FullRun
 from grader.model.conventions import Conventions
 from grader.model.limits import Limits
+from grader.values.frames.frame import TableRules
 
 Arguments = Callable[[Draw], dict[str, Any]]
 Declared = TypeVar("Declared")
@@ -38,6 +39,7 @@ class DeclaredExercise(Struct, frozen=True):
     ungraded: tuple[str, ...]
     layouts: tuple[Layout, ...]
     mistakes: list[DeclaredMistake] = []
+    tables: TableRules = TableRules()
 
     def mistake(self, name: str, *, hint: str, replace: str, by: str | list[str]) -> None:
         """Declare a known mistake as an edit to the reference function. `by` may list several forms of it."""
@@ -51,6 +53,7 @@ class DeclaredScenario(Struct, frozen=True):
     points: float
     public: int
     hidden: int
+    tables: TableRules = TableRules()
 
 
 @dataclass
@@ -86,6 +89,9 @@ class Assignment:
         hidden: int = 3,
         ungraded: Sequence[str] = (),
         layouts: Sequence[Layout] = (),
+        row_order: bool | str | Sequence[str] = True,
+        column_order: bool = False,
+        index: bool | None = None,
     ) -> Callable[[Arguments], DeclaredExercise]:
         """Decorate a function that is named after a reference function, and draws one case's arguments.
 
@@ -95,6 +101,9 @@ class Assignment:
         `vectorised` makes a loop over the examples cost points. `public` and `hidden` are the numbers of cases.
         `ungraded` names parts of the result, such as a cache, that may hold anything.
         Each `layout(result, arguments)` in `layouts` turns the reference's result into another form that is right.
+
+        The rest are for tables. `row_order` is True, False, or the columns that the rows are sorted by, with ties in
+        any order. `index=True` compares even row numbers, and with `index=False` a label may be in a column instead.
         """
         _check_numbers(points, public, hidden)
         if not all(function is None or callable(function) for function in (cost, check, picture)):
@@ -105,22 +114,45 @@ class Assignment:
             raise TypeError("layouts must be a list of functions")
         if cost and check:
             raise ValueError("a check replaces the gradient check, so an exercise cannot have a cost too")
+        tables = TableRules.of(row_order, column_order, index)
 
         def declare(arguments: Arguments) -> DeclaredExercise:
             exercise = DeclaredExercise(
-                arguments, points, cost, check, picture, vectorised, public, hidden, tuple(ungraded), tuple(layouts)
+                arguments,
+                points,
+                cost,
+                check,
+                picture,
+                vectorised,
+                public,
+                hidden,
+                tuple(ungraded),
+                tuple(layouts),
+                tables=tables,
             )
             return self._add(arguments.__name__, exercise)
 
         return declare
 
-    def scenario(self, *, points: float, public: int = 3, hidden: int = 3) -> Callable[[Any], DeclaredScenario]:
+    def scenario(
+        self,
+        *,
+        points: float,
+        public: int = 3,
+        hidden: int = 3,
+        row_order: bool | str | Sequence[str] = True,
+        column_order: bool = False,
+        index: bool | None = None,
+    ) -> Callable[[Any], DeclaredScenario]:
         """Decorate a function of `code` and `draw` that uses the student's classes, and yields named results.
 
         It runs once with the reference as `code` and once with the student's, and the results are compared.
         """
         _check_numbers(points, public, hidden)
-        return lambda function: self._add(function.__name__, DeclaredScenario(function, points, public, hidden))
+        tables = TableRules.of(row_order, column_order, index)
+        return lambda function: self._add(
+            function.__name__, DeclaredScenario(function, points, public, hidden, tables=tables)
+        )
 
     def oracle(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """Decorate a function that a check needs and that would give an answer away.

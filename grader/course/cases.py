@@ -23,11 +23,14 @@ from grader.judge.reference import call_seeded
 from grader.model.code import Signature
 from grader.model.text import listed
 from grader.sandbox.messages import StudentArgument
+from grader.sandbox.seeds import advance_generators
 from grader.values import wire
 from grader.values.compare import close
 from grader.values.handles import with_handles
 from grader.values.kind import TOLERANCE
+from grader.values.native import as_plain
 from grader.values.paths import at, walk
+from grader.values.tensors import in_double_precision
 
 MAX_DRAWS = 2000
 
@@ -72,10 +75,12 @@ class CaseGenerator(Struct, frozen=True):
         function = self.functions[self.signature.name]
         result = self._called(function, arguments)
         try:
-            moved = self._called(function, _rounded(arguments, [path[-1] for path, _ in walk(result) if path]))
+            moved = self._called(
+                function, _rounded(as_plain(arguments), [path[-1] for path, _ in walk(result) if path])
+            )
         except Exception:  # The reference insists on exact arguments, such as probabilities that add up to 1.
             moved = result
-        case = expecting(arguments, result, moved, self.result_names, self.declared.ungraded)
+        case = expecting(arguments, result, moved, self.result_names, self.declared.ungraded, self.declared.tables)
         if missing := [
             name for name in self.declared.ungraded if not paths_named(case.expected, self.result_names, [name])
         ]:
@@ -85,7 +90,10 @@ class CaseGenerator(Struct, frozen=True):
         )
         case = replace(case, gradients=self._gradients(draw, case)) if self.declared.cost else case
         others = enumerate(self.declared.layouts, 1)
-        layouts = [in_layout(case, number, layout, result, moved, self.declared.ungraded) for number, layout in others]
+        layouts = [
+            in_layout(case, number, layout, result, moved, self.declared.ungraded, self.declared.tables)
+            for number, layout in others
+        ]
         return replace(case, other_layouts=tuple(layouts))
 
     def _check_arguments(self, arguments: object) -> None:
@@ -102,7 +110,7 @@ class CaseGenerator(Struct, frozen=True):
 
     def _gradients(self, draw: Draw, case: Case) -> dict[str, Any]:
         assert self.declared.cost
-        cost = partial(self.declared.cost, SimpleNamespace(**self.functions))
+        cost = in_double_precision(partial(self.declared.cost, SimpleNamespace(**self.functions)))
         if not isinstance(cost(**case.arguments), numbers.Real | np.ndarray):
             raise TypeError("a cost must return a number, or an array of numbers to add up")
         pairs = dict(differentiated(case.leaves, case.arguments))
@@ -134,7 +142,7 @@ class CaseGenerator(Struct, frozen=True):
 
     def _is_random(self, case: Case) -> bool:
         def after_other_draws(**arguments: Any) -> Any:
-            np.random.random(), np.random.default_rng()
+            advance_generators()
             return self.functions[self.signature.name](**arguments)
 
         return not close(self.result(after_other_draws, case.arguments), case.expected)

@@ -13,29 +13,40 @@ from grader.judge.kinds.function.exercise import Case, Layout
 from grader.model.text import RESULT
 from grader.values import wire
 from grader.values.compare import close
+from grader.values.frames.frame import DEFAULT_RULES, SERIES_VALUES, Frame, TableRules, with_rules
+from grader.values.frames.kind import unsendable_cell
 from grader.values.kind import TOLERANCE, Opaque
+from grader.values.native import as_plain
 from grader.values.numeric import ZERO_MARGIN, NumberKind
 from grader.values.paths import Path, label, leaves_of, replaced, walk
 from grader.values.sharing import shared_parts
 from grader.values.table import FOREIGN, describe, kind_of
+from grader.values.tensors import Tensor
 
 # Arguments are rounded by one part in a million, which is over ten times what float32 does.
 MARGIN = 10
 TINY = 1e-9  # A smaller result is either a true value, or a zero with a rounding error, as a residual is.
 ROUNDING_ERROR = 1e-7  # Allowed in such a zero.
+TINY_IN_FLOAT32 = 1e-5
 _UNSTABLE = "the reference's result is not finite, or changes when its arguments are rounded"
 
 
 def expecting(
-    arguments: dict[str, Any], result: Any, moved: Any, names: tuple[str, ...], ungraded: Collection[str]
+    arguments: dict[str, Any],
+    result: Any,
+    moved: Any,
+    names: tuple[str, ...],
+    ungraded: Collection[str],
+    tables: TableRules = DEFAULT_RULES,
 ) -> Case:
     """`moved` is the result for slightly rounded arguments. If that differs much, float32 could fail."""
-    expected = wire.copied(result)
+    expected = with_rules(wire.copied(result), tables)
     left_out = paths_named(expected, names, ungraded)
-    case = Case(arguments, expected, names, ungraded=left_out, shared=shared_parts(result))
+    case = Case(as_plain(arguments), expected, names, ungraded=left_out, shared=shared_parts(result))
     if left_out and not case.leaves:
         raise ValueError("the whole result is ungraded, so there is nothing to check")
-    check_is_value("the reference's result", result, left_out)
+    check_is_value("the reference's result", expected, left_out)
+    _check_sorted_by(case, tables)
     values, problems = read_result(case, wire.copied(moved))
     if problems:
         raise Redraw(_UNSTABLE)
@@ -47,6 +58,9 @@ def _margin(value: Any, moved: Any) -> Any:
     """The error that rounding may cause in a leaf, where the tolerance does not cover it."""
     whole = np.array(value) if isinstance(value, list) else value
     size = _size(value)
+    is_single_precision = isinstance(value, Tensor) and value.torch_dtype == "float32"
+    if is_single_precision and size and size < TINY_IN_FLOAT32 and not close(moved, whole, 0.01):
+        return MARGIN * TINY_IN_FLOAT32
     if size is not None and size < TINY:
         change = np.linalg.norm(np.ravel(moved - whole))
         # If rounding the arguments changed nothing, only its size can tell that it is a rounding error.
@@ -79,16 +93,18 @@ def _size(value: Any) -> float | None:
     return float(np.max(np.abs(value), initial=0.0)) if is_floats else None
 
 
-def in_layout(case: Case, number: int, layout: Layout, result: Any, moved: Any, ungraded: Collection[str]) -> Case:
+def in_layout(
+    case: Case, number: int, layout: Layout, result: Any, moved: Any, ungraded: Collection[str], tables: TableRules
+) -> Case:
     """The same case, expecting the result in another form."""
 
     def laid_out(value: Any) -> Any:
-        return layout(wire.copied(value), wire.copied(case.arguments))
+        return layout(_copy(value), _copy(case.arguments))
 
-    own = wire.copied(result)
-    if (changed := layout(own, wire.copied(case.arguments))) is None:
+    own = _copy(result)
+    if (changed := layout(own, _copy(case.arguments))) is None:
         raise TypeError("a layout must return the result in its other form")
-    other = expecting(case.arguments, changed, laid_out(moved), _names(case, own, changed), ungraded)
+    other = expecting(case.arguments, changed, laid_out(moved), _names(case, own, changed), ungraded, tables)
     # To find the gradients in the new layout, double the reference's and see which parts change.
     doubled = case.expected
     for leaf in (leaf for leaf in case.leaves if leaf.name in case.gradients):
@@ -114,12 +130,28 @@ def paths_named(value: Any, names: Sequence[str], wanted: Collection[str]) -> tu
 
 
 def check_is_value(what: str, value: Any, without: Collection[Path] = ()) -> None:
-    """A table or a tensor would arrive as a bare array, which is not what its author means."""
+    """A container with no kind of its own would arrive as a bare array, which is not what its author means."""
     sent = leaves_of(wire.copied(value), [""], without)
-    strange = [leaf for leaf in sent if isinstance(leaf.value, Opaque)]
-    if strange := strange or [leaf for leaf in leaves_of(value, [""], without) if kind_of(leaf.value) is FOREIGN]:
-        usable = "numbers, arrays, text, lists, tuples, sets and dictionaries"
-        raise TypeError(f"{what} holds {describe(strange[0].value)}. Use {usable}")
+    parts = [unsendable_cell(leaf.value) if isinstance(leaf.value, Frame) else leaf.value for leaf in sent]
+    strange = [part for part in parts if isinstance(part, Opaque)]
+    strange += [leaf.value for leaf in leaves_of(value, [""], without) if kind_of(leaf.value) is FOREIGN]
+    if strange:
+        usable = "numbers, arrays, text, lists, tuples, sets, dictionaries, tables, tensors and sparse matrices"
+        raise TypeError(f"{what} holds {describe(strange[0])}. Use {usable}")
+
+
+def _check_sorted_by(case: Case, tables: TableRules) -> None:
+    """A misspelt name would let the rows be in any order."""
+    frames = [leaf.value for leaf in case.leaves if isinstance(leaf.value, Frame)]
+    known = [column.name for frame in frames for column in (*frame.index, *frame.columns)]
+    known += [SERIES_VALUES for frame in frames if frame.is_series]
+    names = tables.row_order if frames and isinstance(tables.row_order, tuple) else ()
+    if unknown := [name for name in names if name not in known]:
+        raise ValueError(f"row_order names {unknown[0]!r}, but no table in the result has that column")
+
+
+def _copy(value: Any) -> Any:
+    return wire.decode_native(wire.encode(value))
 
 
 def _names(case: Case, result: Any, changed: Any) -> tuple[str, ...]:

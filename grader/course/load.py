@@ -16,6 +16,7 @@ from msgspec import Struct
 from grader.course.assignment import Assignment
 from grader.course.files import PACKAGES_FILE, SECRET_FILE, course_files, noting_reads
 from grader.course.functions import function_exercises
+from grader.course.libraries import libraries_imported, prepare_torch
 from grader.course.packages import refuse_missing
 from grader.course.scenarios import scenario_exercises
 from grader.course.secret import secret_of
@@ -73,6 +74,9 @@ class Course(Struct, frozen=True, dict=True):
         """The modules that students are given, and that their code may import in the sandbox."""
         return sorted(path for path in self.folder(name).glob("*.py") if path.name != ASSIGNMENT_FILE)
 
+    def libraries(self, name: str) -> tuple[str, ...]:
+        return libraries_imported([self.reference_file(name), self.folder(name) / ASSIGNMENT_FILE])
+
     def rubrics(self, only: str | None = None) -> dict[str, Rubric]:
         return {name: self.rubric(name) for name in ([only] if only else self.names)}
 
@@ -96,7 +100,7 @@ class Course(Struct, frozen=True, dict=True):
         answers, conventions = ReferenceAnswers(reference | oracles, source), assignment.conventions
         return Rubric(
             name, assignment.title, exercises, provided, assignment.limits, answers, conventions,
-            assignment.full_run, self.files_read,
+            assignment.full_run, self.files_read, self.libraries(name),
         )  # fmt: skip
 
     def load(self, name: str) -> tuple[Assignment, dict[str, Any]]:
@@ -105,6 +109,7 @@ class Course(Struct, frozen=True, dict=True):
         if not self.reference_file(name).is_file():
             raise UserError(f"The assignment {name} has no reference: {self.reference_file(name)} does not exist.")
         with self.locating_errors(name), importing_from(folder):
+            prepare_torch(self.libraries(name))
             reference, names = _execute(self.reference_file(name)), _execute(folder / ASSIGNMENT_FILE)
             found = [value for value in names.values() if isinstance(value, Assignment)]
             if len(found) != 1 or not found[0].exercises:

@@ -2,7 +2,7 @@
 
 import ast
 import inspect
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from grader.course.assignment import Assignment, DeclaredExercise, DeclaredScenario
 from grader.course.cases import drawn_cases
-from grader.course.draw import Draw, Redraw, play
+from grader.course.draw import Redraw, play
 from grader.course.expected import expecting, on_their_own_scale
 from grader.course.functions import Locating, callees
 from grader.judge.kinds.function.exercise import Case, Cases
@@ -24,9 +24,9 @@ from grader.sandbox.objects import Objects
 from grader.sandbox.seeds import seeded
 from grader.values.compare import close
 from grader.values.kind import TOLERANCE
+from grader.values.library import LIBRARIES
 
 MAX_SLOPES = 20  # Entries of a gradient that are measured.
-Scenario = Callable[[Any, Draw], Iterable[Any]]
 
 
 def scenario_exercises(
@@ -80,20 +80,22 @@ def _cases(
     locating: Locating,
 ) -> Cases:
     with locating(declared.function), np.errstate(all="ignore"):
-        draw_case = partial(_case, declared.function, names, reference)
+        draw_case = partial(_case, declared, names, reference)
         cases = on_their_own_scale(drawn_cases(key, secret, declared.public, declared.hidden, draw_case))
     return Cases(cases[: declared.public], cases[declared.public :], None, False)
 
 
-def _case(scenario: Scenario, names: tuple[str, ...], reference: dict[str, Any], drawn: tuple[int, int]) -> Case:
+def _case(
+    declared: DeclaredScenario, names: tuple[str, ...], reference: dict[str, Any], drawn: tuple[int, int]
+) -> Case:
     objects = Objects(reference.__getitem__, [reference["__name__"]], float("inf"))
 
     def ask(message: Invoke) -> Outcome:
         return Outcome(objects.perform(message))
 
-    connection, yielded, gradients = Connection(ask), [], []
+    connection, yielded, gradients = Connection(ask, LIBRARIES), [], []
     with seeded():
-        for one in yields(partial(play, scenario, reference), connection, drawn):
+        for one in yields(partial(play, declared.function, reference), connection, drawn):
             yielded.append(one)
             if one.gradient:
                 _check_gradient(one.name, one.value, one.gradient)
@@ -103,7 +105,7 @@ def _case(scenario: Scenario, names: tuple[str, ...], reference: dict[str, Any],
     if not yielded:
         raise ValueError("the scenario yields nothing")
     result = as_result(yielded)
-    case = expecting({}, result, result, tuple(one.name for one in yielded), ())
+    case = expecting({}, result, result, tuple(one.name for one in yielded), (), declared.tables)
     slopes = {leaf.name: leaf.value for leaf in case.leaves if (leaf.path or (0,))[0] in gradients}
     return replace(case, gradients=slopes, shared=None, drawn=drawn, methods=tuple(one.method for one in yielded))
 

@@ -13,6 +13,7 @@ from grader.judge.kinds.function.runner import CaseResult
 from grader.model.text import quoted
 from grader.values import wire
 from grader.values.compare import alike, as_floats, close, is_real
+from grader.values.native import as_plain
 from grader.values.paths import Leaf, at, leaves_of, replaced
 
 
@@ -139,6 +140,7 @@ def _reference_leaf(diagnosis: Diagnosis, arguments: dict[str, Any], leaf: Leaf)
     signature = diagnosis.exercise.signature
     function = getattr(diagnosis.runner.rubric.reference, signature.name)
     with suppress(Exception), np.errstate(all="ignore"):
-        other = at(function(**{name: arguments[name] for name in signature.parameters if name in arguments}), leaf.path)
+        result = function(**{name: arguments[name] for name in signature.parameters if name in arguments})
+        other = as_plain(at(result, leaf.path))
         return other if is_real(other) else None
     return None

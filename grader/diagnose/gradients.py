@@ -12,6 +12,7 @@ from grader.judge.kinds.function.runner import RunStrategy
 from grader.model.text import listed
 from grader.sandbox.session import Stopped
 from grader.values.compare import close
+from grader.values.tensors import in_double_precision
 from grader.values.wire import WireError
 
 
@@ -49,7 +50,7 @@ def _cost_functions(diagnosis: Diagnosis) -> list[str]:
             return getattr(rubric.reference, name)
 
     if cost:
-        cost(Watcher(), **diagnosis.case.arguments)
+        in_double_precision(partial(cost, Watcher()))(**diagnosis.case.arguments)
     else:
         used += rubric.helpers_of(diagnosis.exercise)
     return [name for name in used if name in rubric.exercises]
@@ -66,7 +67,7 @@ def _agrees_with_own_cost(diagnosis: Diagnosis, names: list[str]) -> bool:
         if case.student_arguments:
             values = runner.run_cases(exercise, RunStrategy(own_arguments="whole"), [case])[0].values
         parameters = dict(differentiated(case.leaves, case.arguments))
-        cost = partial(exercise.cost, student)
+        cost = in_double_precision(partial(exercise.cost, student))
         for name in names:
             steepness = np.linalg.norm(values[name])
             slope = slope_along(cost, case.arguments, parameters[name], values[name] / steepness)

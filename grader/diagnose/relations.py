@@ -8,10 +8,12 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
+from grader.diagnose.tables import table_difference
 from grader.judge.kinds.function.exercise import Case
 from grader.model.conventions import Conventions
 from grader.model.text import quoted
 from grader.values.compare import as_floats, close, is_real
+from grader.values.frames.frame import Frame
 from grader.values.table import describe
 
 
@@ -39,6 +41,9 @@ class Relation(Struct, frozen=True):
 
 def relate(name: str, pairs: Sequence[Pair]) -> Relation | None:
     """A relation that holds on every one of the pairs. The first supplies the figures."""
+    if isinstance(pairs[0].expected, Frame):
+        difference = table_difference(pairs[0].actual, pairs[0].expected)
+        return Relation(*difference, is_decisive=True) if difference else None
     numeric = [
         Pair(p.case, as_floats(p.actual, p.expected), as_floats(p.expected, p.expected), p.conventions) for p in pairs
     ]

@@ -36,6 +36,6 @@ class StudentFunctions:
             (outcome,) = self._runner.run(exercise, strategy, [Call(encoded)], self._limits)
             if outcome.raised:
                 raise Unusable(f"`{name}` raised {outcome.raised.kind}")
-            return wire.decode(outcome.value)
+            return wire.decode_native(outcome.value, self._runner.rubric.libraries)
 
         return call

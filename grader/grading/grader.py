@@ -61,7 +61,7 @@ class Grader:
         program.link()
         if rubric.name not in self.references:
             self.references[rubric.name] = ReferenceRunner(rubric, self.sandbox, self.watchdog)
-        session = Session(self.sandbox, self.watchdog, opening(program, rubric.limits))
+        session = Session(self.sandbox, self.watchdog, opening(program, rubric.limits, rubric.libraries))
         sessions.callback(session.reset)
         return Work(rubric, program, session, self.references[rubric.name])
 

@@ -2,6 +2,7 @@
 
 import ast
 import marshal
+from collections.abc import Sequence
 
 from grader.extract.program import Program
 from grader.extract.script import Import
@@ -13,11 +14,13 @@ from grader.sandbox.messages import Open, Step
 _NEVER_PRELOADED = {"grader", "__main__", "antigravity", "idlelib", "test"}
 
 
-def opening(program: Program, limits: Limits) -> Open:
+def opening(program: Program, limits: Limits, libraries: Sequence[str] = ()) -> Open:
+    """`libraries` are those of the assignment, which its arguments may need though the program imports none."""
     steps = [Step(part.module, marshal.dumps(part.code), program.names_defined_by(part)) for part in program.parts]
     imports = [name for name in sorted(program.imports) if _NEVER_PRELOADED.isdisjoint(name.split("."))]
     displays = sorted(DISPLAY_PACKAGES & {name.partition(".")[0] for name in imports})
-    return Open(steps, imports, limits, [package for package in displays if not _has_fallback(program, package)])
+    optional = [package for package in displays if not _has_fallback(program, package)]
+    return Open(steps, imports, limits, optional, libraries=[*libraries])
 
 
 def _has_fallback(program: Program, package: str) -> bool:

@@ -41,7 +41,7 @@ class ReferenceAnswers:
             answer = wire.encode(call_seeded(self.functions[name], *args, **kwargs))
             if len(self.recorded) < MAX_RECORDED:
                 self.recorded[question] = answer
-        return wire.decode(answer)
+        return wire.decode_native(answer)
 
 
 class AnsweredFunctions(dict[str, Callable[..., Any]]):
@@ -71,6 +71,6 @@ class Reference:
 
 def call_seeded(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     given = with_handles((args, kwargs))
-    args, kwargs = wire.copied(given)
+    args, kwargs = wire.decode_native(wire.encode(given))
     with _GENERATORS, seeded():
         return function(*args, **kwargs)

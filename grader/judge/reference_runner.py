@@ -22,7 +22,7 @@ NOT_KNOWN = Done([Outcome(raised=Raised("LookupError", "the reference's answer i
 class ReferenceRunner:
     def __init__(self, rubric: Rubric, sandbox: Sandbox, watchdog: Watchdog) -> None:
         self.rubric = rubric
-        self.session = Session(sandbox, watchdog, opening(rubric.reference_program, rubric.limits))
+        self.session = Session(sandbox, watchdog, opening(rubric.reference_program, rubric.limits, rubric.libraries))
         self.lent = SizedCache[Done](16 * 2**20)  # Right callers ask the same questions, bit for bit.
         self.traces: dict[Hashable, Any] = {}  # Kept for diagnosis, by public case.
 

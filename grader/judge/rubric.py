@@ -30,6 +30,7 @@ class Rubric(Struct, frozen=True, eq=False, dict=True):
     conventions: Conventions = Conventions()
     full_run: FullRun | None = None
     files_read: set[Path] = set()  # By the course's own code, so far.
+    libraries: tuple[str, ...] = ()  # Those of `values/library.py` that the assignment uses.
 
     @cached_property
     def reference(self) -> Reference:

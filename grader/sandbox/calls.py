@@ -1,7 +1,7 @@
 """A call through a handle, in either direction: its arguments, its result, what it changed and what it raised."""
 
 import builtins
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -10,7 +10,8 @@ import numpy as np
 from grader.sandbox.messages import MAX_TEXT, Invoke, Outcome, Raised
 from grader.values import wire
 from grader.values.handles import own_handle
-from grader.values.updates import MUTABLE, changed_since, snapshots, update
+from grader.values.library import LIBRARIES
+from grader.values.updates import changed_since, is_mutable, snapshots, update
 
 Convert = Callable[[Any], Any]
 
@@ -25,9 +26,10 @@ def perform(
     budget: float,
     receive: Convert | None = None,
     send: Convert | None = None,
+    libraries: Collection[str] = LIBRARIES,
 ) -> bytes:
     """The result, and the arguments that were changed in place. `receive` and `send` convert handles."""
-    given = wire.decode(message.arguments)
+    given = wire.decode_native(message.arguments, libraries)
     *args, kwargs = receive(given) if receive else given
     arguments = dict(enumerate(args)) | kwargs
     before = snapshots(arguments, budget)
@@ -35,25 +37,31 @@ def perform(
     return wire.encode(send(answer) if send else answer, budget)
 
 
-def result_of(outcome: Outcome, args: Sequence[Any], kwargs: dict[str, Any], receive: Convert | None = None) -> Any:
+def result_of(
+    outcome: Outcome,
+    args: Sequence[Any],
+    kwargs: dict[str, Any],
+    receive: Convert | None = None,
+    libraries: Collection[str] = LIBRARIES,
+) -> Any:
     """Ends a call as it ended in the other process."""
     if raised := outcome.raised:
         raise exception_class((raised.kind, *raised.bases))(raised.message)
-    answer = wire.decode(outcome.value)
+    answer = wire.decode_native(outcome.value, libraries)
     result, changes = receive(answer) if receive else answer
     for key, after in changes:
-        if isinstance(argument := kwargs[key] if isinstance(key, str) else args[key], MUTABLE):
+        if is_mutable(argument := kwargs[key] if isinstance(key, str) else args[key]):
             update(argument, argument, after)
     return result
 
 
-def answer_callback(message: Invoke, budget: float) -> Outcome:
+def answer_callback(message: Invoke, budget: float, libraries: Collection[str] = LIBRARIES) -> Outcome:
     """Runs a function that this process has passed to another. Calling it is all that the other may do."""
     try:
         if message.operation != "call" or (handle := own_handle(message.token)) is None:
             raise TypeError("this is not a function that was passed to you")
         with np.errstate(all="ignore"):
-            return Outcome(perform(handle.target, message, budget))
+            return Outcome(perform(handle.target, message, budget, libraries=libraries))
     except Exception as error:
         kind, *bases = class_names(type(error))
         return Outcome(raised=Raised(kind, str(error)[:MAX_TEXT], bases=bases))

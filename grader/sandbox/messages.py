@@ -53,6 +53,7 @@ class Open(Struct, frozen=True, tag=True):
     imports: list[str]  # Installed modules, loaded before any student code and not counted in its time.
     limits: Limits
     optional: list[str] = []  # Packages that get a substitute that does nothing if they are not installed.
+    libraries: list[str] = []  # Those of `values/library.py` that the assignment uses.
 
 
 class Run(Struct, frozen=True, tag=True):

@@ -9,7 +9,7 @@ from grader.sandbox import calls
 from grader.sandbox.messages import Invoke
 from grader.values.handles import Handle, mapped
 from grader.values.table import OPAQUE, kind_of_type
-from grader.values.updates import MUTABLE, update
+from grader.values.updates import is_mutable, update
 
 ARITHMETIC = ("add", "sub", "mul", "matmul", "truediv", "floordiv", "mod", "pow", "and", "or")
 UNARY: dict[str, Any] = {
@@ -84,7 +84,7 @@ class Objects:
         value = read(*(slice(*arg["slice"]) if isinstance(arg, dict) else arg for arg in args))
         if isinstance(value, type) and issubclass(value, BaseException):
             return None, tuple(calls.class_names(value))
-        return value, self._handle(value) if isinstance(value, MUTABLE) and self._is_value(value) else None
+        return value, self._handle(value) if is_mutable(value) and self._is_value(value) else None
 
     def _received(self, value: Any) -> Any:
         return self.targets.get(value.token, value) if isinstance(value, Handle) else value

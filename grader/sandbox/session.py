@@ -122,7 +122,7 @@ class Session:
 
     def _open(self) -> Watch:
         try:
-            child = self.sandbox.start()
+            child = self.sandbox.start(self.program.libraries)
         except OSError as error:
             raise Stopped("machine", f"no sandbox could be started ({error.strerror or error})") from None
         limits = self.program.limits
@@ -187,7 +187,7 @@ class Session:
             if request.calls[token] > MAX_CALLS:
                 raise Stopped("cpu")
         watch.course_code = threading.get_ident(), time.monotonic()
-        outcome = answer_callback(message, request.limits.result_mb * 2**20)
+        outcome = answer_callback(message, request.limits.result_mb * 2**20, self.program.libraries)
         watch.course_code = None
         if request.fault:
             raise request.fault

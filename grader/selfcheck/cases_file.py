@@ -30,6 +30,7 @@ from grader.model.limits import Limits
 from grader.sandbox.messages import StudentArgument
 from grader.values import wire
 from grader.values.handles import Handle, without_handles
+from grader.values.library import Plain
 from grader.values.paths import leaves_of, replaced
 
 FORMAT = 1
@@ -66,6 +67,7 @@ class _Rubric(Struct):
     conventions: Conventions = Conventions()
     scenarios: list[_Scenario] = []
     order: list[str] = []  # Of the exercises of all kinds.
+    libraries: tuple[str, ...] = ()
 
 
 def save_cases(rubric: Rubric) -> bytes:
@@ -84,6 +86,7 @@ def save_cases(rubric: Rubric) -> bytes:
         conventions=rubric.conventions,
         scenarios=[_Scenario(e.name, e.points, e.helpers, e.names) for e in scenarios.values()],
         order=[*rubric.exercises],
+        libraries=rubric.libraries,
     )
     content = io.BytesIO()
     with h5py.File(content, "w") as file:
@@ -128,7 +131,16 @@ def load_cases(path: Path, checks: Mapping[str, Any]) -> Rubric:
     loaded += [_scenario(e, read, partial(play, checks[e.name], functions)) for e in outline.scenarios]
     by_name = {exercise.name: exercise for exercise in loaded}
     exercises = {name: by_name[name] for name in outline.order or by_name}
-    return Rubric(outline.name, outline.title, exercises, provided, outline.limits, answers, outline.conventions)
+    return Rubric(
+        outline.name,
+        outline.title,
+        exercises,
+        provided,
+        outline.limits,
+        answers,
+        outline.conventions,
+        libraries=outline.libraries,
+    )
 
 
 _STORED = (
@@ -223,11 +235,12 @@ def _store(group: Any, name: str, value: Any) -> None:
     """Lists and named parts are groups, and numbers are datasets. Anything else is kept as its `wire` bytes."""
     name, kind = quote(name, safe=""), type(value).__name__
     has_plain_keys = isinstance(value, dict) and all(isinstance(key, str) and key.isidentifier() for key in value)
+    is_numbers = isinstance(value, np.ndarray | np.generic | int | float) and np.asarray(value).dtype.kind in "biufc"
     if has_plain_keys or isinstance(value, list | tuple):
         node = group.create_group(name, track_order=True)
         for key, part in value.items() if isinstance(value, dict) else enumerate(value):
             _store(node, str(key), part)
-    elif isinstance(value, np.ndarray | np.generic | int | float) and np.asarray(value).dtype.kind in "biufc":
+    elif is_numbers and not isinstance(value, Plain):
         node, kind = group.create_dataset(name, data=value), "scalar" if isinstance(value, np.generic) else kind
     else:
         node, kind = group.create_dataset(name, data=np.frombuffer(wire.encode(value), np.uint8)), "wire"

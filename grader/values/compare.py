@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from grader.values.kind import TOLERANCE, WrongKind
+from grader.values.library import flattened
 from grader.values.numeric import NumberKind
-from grader.values.table import NUMBER, kind_of
+from grader.values.table import NUMBER, kind_of, kind_of_type
 
 ENOUGH_FOR_STATISTICS = 500
 
@@ -18,6 +19,7 @@ def close(actual: Any, expected: Any, tolerance: float = TOLERANCE, margin: Any 
     An array must lie within `tolerance` relative to its norm, and each number in a list relative to itself. Integers
     must be exact, unless the tolerance is widened.
     """
+    actual, expected = kind_of_type(actual).plain(actual), kind_of_type(expected).plain(expected)
     kind = kind_of(expected)
     try:
         actual = kind.read(actual, expected)
@@ -30,6 +32,7 @@ def close(actual: Any, expected: Any, tolerance: float = TOLERANCE, margin: Any 
 
 def as_floats(actual: Any, expected: Any) -> np.ndarray | None:
     """`actual` as floats, or None unless both are real numbers that floats can hold."""
+    expected = flattened(expected)
     kind = kind_of(expected)
     with suppress(WrongKind):
         array: np.ndarray = (kind if isinstance(kind, NumberKind) else NUMBER).read(actual, expected)

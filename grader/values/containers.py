@@ -9,6 +9,7 @@ import numpy as np
 from grader.model.text import counted
 from grader.values.foreign import Labelled
 from grader.values.kind import MAX_COLUMNS, Kind, Packer, Preview, Tag, Unpack, WrongKind, shortened
+from grader.values.library import flattened
 from grader.values.numeric import NumberListKind, checked_shape
 
 _NUMBER_LIST = NumberListKind()
@@ -46,6 +47,7 @@ class SequenceKind(Kind):
         return dict(enumerate(value.tolist() if is_texts else value))
 
     def read(self, actual: Any, expected: Any) -> dict[Hashable, Any]:
+        actual = actual if isinstance(actual, list | tuple) else flattened(actual)
         if not _is_ordered(actual) or len(actual) != len(expected):
             raise WrongKind
         return self.parts(actual)
@@ -74,6 +76,7 @@ class MappingKind(Kind):
         return mapping
 
     def read(self, actual: Any, expected: Any) -> Mapping[Hashable, Any]:
+        actual = flattened(actual)
         if isinstance(actual, Labelled) and len(set(actual.labels)) == len(actual):
             return dict(zip(actual.labels, actual.tolist(), strict=True))
         if not isinstance(actual, dict):
@@ -109,6 +112,7 @@ class SetKind(Kind):
         """A list or an array stands for a set if nothing is in it twice."""
         if isinstance(actual, set | frozenset):
             return actual
+        actual = flattened(actual)
         try:
             if _is_ordered(actual) and len(members := {*_hashed([*map(_plain, actual)])}) == len(actual):
                 return members
@@ -135,7 +139,7 @@ def _plain(key: Any) -> Any:
     """NumPy's scalars as Python's, which are equal to them and print plainly."""
     if isinstance(key, tuple):
         return tuple(map(_plain, key))
-    return key.item() if isinstance(key, np.generic) else key
+    return key.item() if isinstance(key, np.generic) and key.dtype.kind not in "Mm" else key
 
 
 def _unpacked_keys(fields: list[Any], unpack: Unpack) -> Collection[Hashable]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from grader.model.text import printable
 from grader.values.kind import Kind, Opaque, Packer, Preview, Tag, Unpack, WrongKind, packed_opaque, shortened
+from grader.values.library import flattened
 
 
 class NoneKind(Kind):
@@ -39,6 +40,7 @@ class TextKind(Kind):
         return Preview(self.describe(value), [[shortened(value[:300], 300)]], len(value) > 298)
 
     def read(self, actual: Any, expected: Any) -> Any:
+        actual = flattened(actual)
         if isinstance(actual, np.ndarray) and actual.size == 1:
             actual = actual.item()
         if not isinstance(actual, str if isinstance(expected, str) else bytes):

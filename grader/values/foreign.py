@@ -1,6 +1,6 @@
-"""Other libraries' containers: tensors, sparse matrices, series and tables. Each is sent as the array that it holds.
+"""Containers with no kind of their own, such as a pandas Index. Each is sent as the array that it holds.
 
-They are known by their methods, so none of those libraries is imported.
+They are known by their methods, so no library is imported.
 """
 
 import math
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from grader.values.kind import Kind, Packer, Tag, Unpack, packed_opaque
+from grader.values.times import Time
 
 
 class Labelled(np.ndarray):
@@ -36,21 +37,28 @@ class ForeignKind(Kind):
         return packer.pack(array)
 
     def unpack(self, tag: int, fields: list[Any], unpack: Unpack) -> Any:
-        entries, labels = map(unpack, fields)
-        if isinstance(entries, list) and isinstance(labels, tuple) and {*map(type, labels)} == {str}:
-            return dict(zip(labels, entries, strict=True))  # Values of mixed types, which no array holds.
-        if not (isinstance(entries, np.ndarray) and isinstance(labels, tuple) and entries.shape == (len(labels),)):
-            return entries
-        series = entries.view(Labelled)
-        series.labels = tuple(label for label in labels if isinstance(label, str | int | float))
-        return series
+        return labelled(*map(unpack, fields))
 
     def describe(self, value: Any) -> str:
         return f"an object of type {type(value).__name__}"
 
 
+def labelled(entries: Any, labels: Any) -> Any:
+    if isinstance(entries, list) and isinstance(labels, tuple) and {*map(type, labels)} == {str}:
+        return dict(zip(labels, entries, strict=True))  # Values of mixed types, which no array holds.
+    if not (isinstance(entries, np.ndarray) and isinstance(labels, tuple) and entries.shape == (len(labels),)):
+        return entries
+    series = entries.view(Labelled)
+    series.labels = tuple(label for label in labels if _is_key(label))
+    return series
+
+
+def _is_key(label: Any) -> bool:
+    return all(map(_is_key, label)) if isinstance(label, tuple) else isinstance(label, str | int | float | Time)
+
+
 def _array_in(value: Any) -> np.ndarray:
-    if hasattr(type(value), "detach"):  # A torch tensor, which may carry a gradient, or have a type that NumPy lacks.
+    if hasattr(type(value), "detach"):  # A tensor, which may carry a gradient, or have a type that NumPy lacks.
         tensor = value.detach().to_dense().resolve_conj().resolve_neg()
         return np.asarray((tensor.double() if tensor.is_floating_point() else tensor).numpy())
     array = np.asarray(value.toarray() if hasattr(type(value), "toarray") else value)

@@ -16,6 +16,7 @@ class Tag(IntEnum):
 
     LIST, TUPLE, ARRAY, SCALAR, OPAQUE, COMPLEX, LARGE_INTEGER, MAPPING, SET, FROZEN_SET, TEXTS, LABELLED = range(12)
     HANDLE = 12
+    FRAME, TENSOR, SPARSE, TIME, INTERVAL = range(13, 18)
 
 
 class Opaque(Struct, frozen=True):
@@ -53,6 +54,10 @@ class Kind:
     def narrowed(self, value: Any) -> "Kind":
         """The kind that compares `value`, where its contents decide that."""
         return self
+
+    def plain(self, value: Any) -> Any:
+        """`value` in the form that is compared, which needs no library but NumPy."""
+        return value
 
     def pack(self, value: Any, packer: Packer) -> object:
         """Something that MessagePack can hold: a plain scalar or dictionary, or a list that starts with a tag."""

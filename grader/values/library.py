@@ -5,6 +5,8 @@ import sys
 from collections.abc import Iterable
 from typing import Any, ClassVar
 
+import numpy as np
+
 from grader.values.kind import Kind, Opaque, Packer, packed_opaque
 
 PANDAS, SPARSE, TORCH = LIBRARIES = ("pandas", "scipy.sparse", "torch")
@@ -53,13 +55,15 @@ def flattened(value: Any) -> Any:
     """`value`, with arrays in place of tables and sparse matrices, also inside lists and tuples."""
     if not isinstance(value, Plain | list | tuple) or not (found := [*_plain_parts(value)]):
         return value
-    if sum(math.prod(getattr(part, "shape", ())) for part in found) > MAX_FLATTENED:
+    if isinstance(value, np.ndarray):
+        return np.asarray(value)
+    if sum(math.prod(max(side, 1) for side in part.shape) for part in found) > MAX_FLATTENED:
         return Opaque("too large to check")
     return value.flattened() if isinstance(value, Plain) else type(value)(map(flattened, value))
 
 
-def _plain_parts(value: Any) -> Iterable[Plain]:
-    if isinstance(value, Plain):
+def _plain_parts(value: Any) -> Iterable[Any]:
+    if isinstance(value, Plain) and hasattr(value, "shape"):
         yield value
     elif type(value) in (list, tuple):
         for part in value:

@@ -18,6 +18,7 @@ from grader.values.kind import (
     WrongKind,
     packed_opaque,
 )
+from grader.values.library import flattened
 
 _DTYPES = {np.dtype(code).str: np.dtype(code) for code in "?bhiqBHIQefdFD"}
 ZERO_MARGIN = 1e-13  # The error that is allowed in an expected zero, unless a case gives its own margin.
@@ -28,7 +29,7 @@ _MAX_INTEGER_BITS = 10_000
 class NumberKind(Kind):
     """An array is right within the tolerance of its norm."""
 
-    tags = (Tag.ARRAY, Tag.SCALAR, Tag.COMPLEX, Tag.LARGE_INTEGER)
+    tags: tuple[Tag, ...] = (Tag.ARRAY, Tag.SCALAR, Tag.COMPLEX, Tag.LARGE_INTEGER)
 
     def holds(self, value: Any) -> bool:
         return isinstance(value, np.ndarray | np.generic | numbers.Number)
@@ -51,6 +52,8 @@ class NumberKind(Kind):
             return self._pack_array(array.astype(common), packer)
         if array.dtype.kind in "UT":
             return [Tag.TEXTS, array.shape, *map(packer.pack, array.ravel().tolist())]
+        if array.dtype.kind in "Mm":  # Finer units would be listed as integers.
+            array = array.astype(f"{array.dtype.kind}8[us]")
         return packer.pack(array.tolist())
 
     def unpack(self, tag: int, fields: list[Any], unpack: Unpack) -> Any:
@@ -73,7 +76,7 @@ class NumberKind(Kind):
     def preview(self, value: Any) -> Preview:
         array = np.asarray(value)
         shown = _cropped(array)
-        rows = [[_formatted(entry) for entry in row] for row in shown.tolist()]
+        rows = [[formatted(entry) for entry in row] for row in shown.tolist()]
         return Preview(f"shape {array.shape}" if array.ndim else "a number", rows, shown.size < array.size)
 
     def read(self, actual: Any, expected: Any) -> np.ndarray:
@@ -81,7 +84,7 @@ class NumberKind(Kind):
 
         A one-element array counts as a number wherever one is expected.
         """
-        array, wanted = _as_array(actual), np.asarray(expected)
+        array, wanted = _as_array(flattened(actual)), np.asarray(expected)
         if array.size == 1 and not wanted.ndim:
             array = array.reshape(())
         if array.dtype.kind in "iuO" and _exceeds_floats(wanted):
@@ -134,6 +137,7 @@ class NumberListKind(NumberKind):
 
     def read(self, actual: Any, expected: Any) -> np.ndarray:
         """Each entry may be an array of one element. A column is not a list of integers, which are used as indices."""
+        actual = flattened(actual)
         is_column = isinstance(actual, np.ndarray) and actual.ndim > 1 and np.asarray(expected).dtype.kind in "fc"
         if isinstance(actual, list | tuple) or is_column:
             entries = [_as_array(entry) for entry in actual[:100_000]]
@@ -214,8 +218,8 @@ def _cropped(array: np.ndarray) -> np.ndarray:
     return rows[:MAX_ROWS, : MAX_COLUMNS if len(rows) == 1 else 9]
 
 
-def _formatted(entry: Any) -> str:
+def formatted(entry: Any, digits: int = 4) -> str:
     """A whole number keeps all its digits, or 86016 and 86023 would look alike."""
     if isinstance(entry, int) or (isinstance(entry, float) and 1e4 <= abs(entry) <= 2**53 and entry.is_integer()):
         return str(int(entry))[:60]
-    return f"{entry + 0:.4g}"
+    return f"{entry + 0:.{digits}g}"

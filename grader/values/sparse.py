@@ -1,5 +1,6 @@
 """SciPy's sparse matrices. They are compared by their entries, whatever their formats, and never made dense for it."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -78,7 +79,7 @@ class SparseKind(LibraryKind):
             raise ValueError("not a sparse matrix")
         if places.dtype != np.int64 or entries.dtype.kind not in "biufc" or places.ndim != 1:
             raise ValueError("not the entries of a sparse matrix")
-        bounded = np.concatenate([[-1], places, [np.prod(shape, dtype=np.int64)]])
+        bounded = np.concatenate([[-1], places, [math.prod(shape)]])
         if places.shape != entries.shape or not np.all(bounded[:-1] < bounded[1:]):
             raise ValueError("the entries of a sparse matrix are out of place")
         return Sparse(class_name, tuple(shape), places, entries)
@@ -90,7 +91,7 @@ class SparseKind(LibraryKind):
         matrix = self.plain(value)
         corner = matrix.at(_corner(matrix))
         description = f"sparse, shape {matrix.shape}, {counted(int(np.count_nonzero(matrix.entries)), 'value')} not 0"
-        return Preview(description, _NUMBER.preview(corner).rows, corner.size < np.prod(matrix.shape, dtype=float))
+        return Preview(description, _NUMBER.preview(corner).rows, corner.size < math.prod(matrix.shape))
 
     def read(self, actual: Any, expected: Any) -> Sparse:
         """A dense array with the same entries is right too."""

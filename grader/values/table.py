@@ -7,12 +7,19 @@ import numpy as np
 from grader.values.containers import MappingKind, SequenceKind, SetKind
 from grader.values.exact import NoneKind, OpaqueKind, TextKind
 from grader.values.foreign import ForeignKind
+from grader.values.frames.kind import FrameKind
 from grader.values.handles import HandleKind
 from grader.values.kind import Kind, Preview
 from grader.values.numeric import NumberKind
+from grader.values.sparse import SparseKind
+from grader.values.tensors import TensorKind
+from grader.values.times import TimeKind
 
 NUMBER, SEQUENCE, MAPPING, FOREIGN, OPAQUE = NumberKind(), SequenceKind(), MappingKind(), ForeignKind(), OpaqueKind()
-KINDS = (NoneKind(), TextKind(), NUMBER, MAPPING, SetKind(), SEQUENCE, HandleKind(), FOREIGN, OPAQUE)
+FRAME, TENSOR, SPARSE = FrameKind(), TensorKind(), SparseKind()
+# These come first, since a tensor's plain form is an array, and one format of sparse matrix is a dictionary.
+_OF_LIBRARIES = (FRAME, TENSOR, SPARSE, TimeKind())
+KINDS = (*_OF_LIBRARIES, NoneKind(), TextKind(), NUMBER, MAPPING, SetKind(), SEQUENCE, HandleKind(), FOREIGN, OPAQUE)
 BY_TAG = {int(tag): kind for kind in KINDS for tag in kind.tags}
 _BY_TYPE: dict[type, Kind] = {}
 

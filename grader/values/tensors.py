@@ -28,6 +28,13 @@ class Tensor(np.ndarray, Plain):
         if isinstance(source, Tensor):
             self.torch_dtype, self.requires_grad = source.torch_dtype, source.requires_grad
 
+    def like(self, array: np.ndarray) -> "Tensor":
+        """`array` as a tensor of this dtype, unless that would drop its fractions."""
+        tensor = array.view(Tensor)
+        if array.dtype.kind == self.dtype.kind:
+            tensor.torch_dtype = self.torch_dtype
+        return tensor
+
     def native(self) -> Any:
         import torch
 

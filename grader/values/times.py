@@ -155,6 +155,11 @@ def _time_of(value: Any) -> Time:
 
 
 def _zone_named(name: str) -> tzinfo:
-    from zoneinfo import ZoneInfo
+    from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-    return ZoneInfo(name) if name[0].isalpha() else timezone(timedelta(seconds=int(name)))
+    if not name[0].isalpha():
+        return timezone(timedelta(seconds=int(name)))
+    try:
+        return UTC if name == "UTC" else ZoneInfo(name)
+    except ZoneInfoNotFoundError:
+        raise OSError(f"the time zone {name} cannot be read") from None

@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 
 from grader.values import wire
+from grader.values.table import FRAME, SPARSE, TENSOR, kind_of_type
 
-MUTABLE = (np.ndarray, list, dict, set)
+
+def is_mutable(value: Any) -> bool:
+    return isinstance(value, np.ndarray | list | dict | set) or kind_of_type(value) in (FRAME, SPARSE, TENSOR)
 
 
 def snapshots(values: Mapping[Any, Any], budget: float) -> dict[Any, bytes]:
-    return {key: wire.encode(value, budget) for key, value in values.items() if isinstance(value, MUTABLE)}
+    return {key: wire.encode(value, budget) for key, value in values.items() if is_mutable(value)}
 
 
 def changed_since(before: Mapping[Any, bytes], values: Mapping[Any, Any], budget: float) -> dict[Any, Any]:
@@ -20,6 +23,8 @@ def changed_since(before: Mapping[Any, bytes], values: Mapping[Any, Any], budget
 
 def update(target: Any, before: Any, after: Any) -> bool:
     """Changes only the parts that differ between `before` and `after`. False if `target` cannot become `after`."""
+    if (kind := kind_of_type(target)) in (FRAME, SPARSE, TENSOR):
+        return kind is kind_of_type(after) and (_update_tensor if kind is TENSOR else _update_object)(target, after)
     if all(isinstance(value, dict) for value in (target, before, after)):
         for key in before.keys() - after.keys():
             target.pop(key, None)
@@ -40,6 +45,30 @@ def update(target: Any, before: Any, after: Any) -> bool:
         target[...] = after
     else:
         return False
+    return True
+
+
+def _update_object(target: Any, after: Any) -> bool:
+    """A table or a sparse matrix takes over the other's contents, which may be of another shape."""
+    if type(target) is not type(after):
+        return False
+    if isinstance(target, dict):  # Before SciPy 1.13, one sparse format kept its entries in the dictionary itself.
+        dict.clear(target)
+        dict.update(target, dict.items(after))
+    vars(target).update(vars(after))
+    return True
+
+
+def _update_tensor(target: Any, after: Any) -> bool:
+    """The target keeps its memory where it can, since views of it must change too."""
+    if (target.shape, target.dtype) == (after.shape, after.dtype):
+        if not target.detach().equal(after.detach()):
+            target.detach().copy_(after.detach())
+    else:
+        target.grad, target.data = None, after.detach()
+    if target.is_leaf:
+        target.requires_grad_(after.requires_grad)
+        target.grad = after.grad
     return True
 
 

@@ -1,15 +1,18 @@
 """Values as bounded plain data. Whatever bytes a sandbox sends, `decode` gives a value or a `WireError`."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import msgspec
 
 from grader.values.containers import MappingKind, SequenceKind, SetKind
 from grader.values.kind import packed_opaque
+from grader.values.library import LIBRARIES, MAX_FLATTENED, LibraryKind, Plain, flattened
 from grader.values.table import BY_TAG, kind_of_type
 
 MAX_DEPTH = 16
+MAX_NATIVE_BYTES = 2**28
 _NODE_COST = 32  # Charged for each item, so that a million empty lists use up the budget too.
 _CONTAINERS = (SequenceKind, MappingKind, SetKind)
 _SCALARS = frozenset([type(None), bool, int, float, str, bytes])
@@ -63,11 +66,33 @@ class _Unpacker:
         if type(item) is dict:
             value = {str(key): self.unpack(entry) for key, entry in item.items()}
         elif type(item) is list:
-            value = BY_TAG[item[0]].unpack(item[0], item[1:], self.unpack)
+            value = self.unpack_tagged(item)
         else:
             raise TypeError(type(item).__name__)
         self.depth -= 1
         return value
+
+    def unpack_tagged(self, item: list[Any]) -> Any:
+        return BY_TAG[item[0]].unpack(item[0], item[1:], self.unpack)
+
+
+class _NativeUnpacker(_Unpacker):
+    def __init__(self, libraries: Collection[str]) -> None:
+        self.libraries, self.room = libraries, MAX_NATIVE_BYTES
+
+    def unpack_tagged(self, item: list[Any]) -> Any:
+        kind = BY_TAG[item[0]]
+        if not isinstance(kind, LibraryKind):
+            return kind.unpack(item[0], item[1:], self.unpack)
+        value: Plain = _Unpacker().unpack_tagged(item)
+        is_native, shape = value.library in self.libraries, getattr(value, "shape", ())
+        self.room -= value.native_bytes() + (0 if is_native else 16 * min(math.prod(shape), MAX_FLATTENED))
+        if self.room < 0:
+            raise ValueError("too large to rebuild")
+        try:
+            return value.native() if is_native else flattened(value) if shape else value.flattened()
+        except (RuntimeError, AttributeError, AssertionError) as error:
+            raise ValueError(error) from None
 
 
 def encode(value: object, budget: float = float("inf")) -> bytes:
@@ -80,12 +105,22 @@ def encode_each(arguments: Mapping[str, object]) -> dict[str, bytes]:
 
 
 def decode(data: bytes) -> Any:
+    """Tables, tensors and sparse matrices come in their plain forms, so no library is imported."""
+    return _decoded(data, _Unpacker())
+
+
+def decode_native(data: bytes, libraries: Collection[str] = LIBRARIES) -> Any:
+    """For a student's or a course's code: with the own objects of `libraries`, and arrays for those of the others."""
+    return _decoded(data, _NativeUnpacker(libraries))
+
+
+def _decoded(data: bytes, unpacker: _Unpacker) -> Any:
     try:
-        return _Unpacker().unpack(msgspec.msgpack.decode(data))
+        return unpacker.unpack(msgspec.msgpack.decode(data))
     except (msgspec.MsgspecError, ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:
         raise WireError(f"not a value: {error}") from None
 
 
 def copied(value: Any) -> Any:
-    """`value` as another process would get it."""
+    """`value` as the judge would get it from another process."""
     return decode(encode(value))

@@ -14,7 +14,9 @@ from grader.sandbox.messages import Call
 from grader.sandbox.session import Stopped
 from grader.values import wire
 from grader.values.compare import alike, close
+from grader.values.frames.frame import DEFAULT_RULES, Frame, with_rules
 from grader.values.handles import with_handles
+from grader.values.native import as_native
 
 DRAWS = 100
 SPREADS = (1.0, 0.1, 4.0)
@@ -33,6 +35,8 @@ class WideDraw(Draw):
 def wide_cases(
     exercise: FunctionExercise, draw: Arguments, functions: Mapping[str, Callable[..., Any]]
 ) -> Iterator[Case]:
+    tables = (leaf.value for leaf in exercise.cases.public[0].leaves if isinstance(leaf.value, Frame))
+    rules = next((table.rules for table in tables), DEFAULT_RULES)
     for number in range(DRAWS):
         try:
             with np.errstate(all="ignore"):
@@ -40,8 +44,10 @@ def wide_cases(
                 if number % 50 == 49:  # Some code only shows with a large count, such as a step in every hundred.
                     arguments |= {k: v + 2 * number + 2 for k, v in arguments.items() if type(v) is int and v > 1}
                 taken = {name: value for name, value in arguments.items() if name in exercise.signature.parameters}
-                expected = wire.copied(call_seeded(functions[exercise.name], **taken))
-                laid_out = [wire.copied(layout(wire.copied(expected), arguments)) for layout in exercise.layouts]
+                expected = with_rules(wire.copied(call_seeded(functions[exercise.name], **taken)), rules)
+                laid_out = [
+                    wire.copied(layout(as_native(wire.copied(expected)), arguments)) for layout in exercise.layouts
+                ]
         except Exception:  # The reference makes no promise about these arguments.
             continue
         if close(expected, expected):

@@ -51,7 +51,9 @@ class ValidationWorker:
     def __init__(self, course: Course, rubrics: list[Rubric], grader: Grader) -> None:
         self.course, self.rubrics, self.grader, self.name = course, rubrics, grader, rubrics[0].name
         self.program = rubrics[0].reference_program
-        self.session = Session(grader.sandbox, grader.watchdog, opening(self.program, rubrics[0].limits))
+        self.session = Session(
+            grader.sandbox, grader.watchdog, opening(self.program, rubrics[0].limits, rubrics[0].libraries)
+        )
         self.runner = ReferenceRunner(rubrics[0], grader.sandbox, grader.watchdog)
         self.assignment, self.reference = course.load(self.name)
         self.functions = rubrics[0].of_kind(FunctionExercise)

@@ -21,6 +21,7 @@ _ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "OMP_NUM_THREADS": "1",
     "MALLOC_ARENA_MAX": "1",
+    "CUDA_VISIBLE_DEVICES": "",
     "MPLBACKEND": "agg",
     "HDF5_USE_FILE_LOCKING": "FALSE",
 }
@@ -53,15 +54,15 @@ class ForkServer:
     def level(self) -> str:
         return _answer(self.control).decode() if self.is_running else "none"
 
-    def start(self) -> Child:
-        """A server that was killed is started again, so that only its current child is lost."""
+    def start(self, libraries: Sequence[str] = ()) -> Child:
+        """The server loads `libraries` once for all its children. If it was killed, it is started again."""
         if self.level == "none":
             raise RuntimeError("this system has no sandbox")
         try:
-            return _new_child(self.control)
+            return _new_child(self.control, libraries)
         except OSError:
             self._relaunch()
-            return _new_child(self.control)
+            return _new_child(self.control, libraries)
 
     def clone_for_worker(self) -> "ForkServer":
         """A server for a worker that was forked from this one's owner. It is forked too, so it is ready at once."""
@@ -102,10 +103,10 @@ class ForkServer:
             raise OSError(f"the sandbox could not be set up again at the level {self.level}")
 
 
-def _new_child(control: socket.socket) -> Child:
+def _new_child(control: socket.socket, libraries: Sequence[str]) -> Child:
     ours, theirs = socket.socketpair()
     with ours, theirs:
-        socket.send_fds(control, [b"start"], [theirs.fileno()])
+        socket.send_fds(control, [" ".join(["start", *libraries]).encode()], [theirs.fileno()])
         pid = int(_answer(control))
         reader, writer = (os.fdopen(os.dup(ours.fileno()), mode) for mode in ("rb", "wb"))
 
@@ -132,7 +133,7 @@ class Unconfined:
 
     level = "none"
 
-    def start(self) -> Child:
+    def start(self, libraries: Sequence[str] = ()) -> Child:
         scratch = tempfile.TemporaryDirectory(prefix="grader-", ignore_cleanup_errors=True)
         environment = _environment() | dict.fromkeys(["HOME", "TMPDIR", "MPLCONFIGDIR"], scratch.name)
         pipe = subprocess.PIPE
@@ -166,8 +167,8 @@ class Unconfined:
 class BestAvailable(ForkServer):
     """For one's own code, which runs unconfined on a system with no sandbox."""
 
-    def start(self) -> Child:
-        return Unconfined().start() if self.level == "none" else super().start()
+    def start(self, libraries: Sequence[str] = ()) -> Child:
+        return Unconfined().start() if self.level == "none" else super().start(libraries)
 
 
 Sandbox = ForkServer | Unconfined

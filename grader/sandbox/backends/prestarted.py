@@ -1,6 +1,7 @@
 """Starting Python and NumPy is most of a self-check's time, so the next process starts before it is needed."""
 
 import atexit
+from collections.abc import Sequence
 
 from grader.sandbox.backends.launch import Child, Unconfined
 
@@ -10,6 +11,6 @@ class PrestartedSandbox(Unconfined):
         self.waiting = super().start()
         atexit.register(lambda: self.waiting.stop())
 
-    def start(self) -> Child:
+    def start(self, libraries: Sequence[str] = ()) -> Child:
         child, self.waiting = self.waiting, super().start()
         return child

@@ -17,6 +17,9 @@ from grader.model.code import Signature
 from grader.sandbox.messages import HelperCall, HelperSubstitution, Outcome
 from grader.values import wire
 from grader.values.handles import with_handles
+from grader.values.library import LibraryKind
+from grader.values.table import kind_of_type
+from grader.values.updates import update
 
 _NAMED = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
 _signature_of = lru_cache(maxsize=1)(inspect.signature)
@@ -31,7 +34,7 @@ def call(function: Any, signature: Signature, arguments: dict[str, Any]) -> Any:
 
     An argument that the reference does not have is an extra one: it fills a further parameter that needs a value.
     """
-    values = {name: wire.decode(default) for name, default in signature.defaults.items()} | arguments
+    values = {name: wire.decode_native(default) for name, default in signature.defaults.items()} | arguments
     if _has_parameters(function, signature.parameters) and values.keys() >= {*signature.parameters}:
         return function(*(values[name] for name in signature.parameters))
     own = _parameters(function)
@@ -95,7 +98,7 @@ def proxy(
             error = kind(f"in {substitution.signature.name}: {outcome.raised.message}")
             error.lent_helper = substitution.signature.name  # type: ignore[union-attr]
             raise error
-        result = wire.decode(outcome.value)
+        result = wire.decode_native(outcome.value)
         if substitution.match_student_shape and callable(own):
             with suppress(Exception):
                 result = _reshaped_like(result, own(*copy.deepcopy(args), **copy.deepcopy(kwargs)))
@@ -148,4 +151,6 @@ def _write_back(name: str, argument: Any, result: Any) -> None:
             argument.update({key: new[key] for key in argument.keys() & new.keys()})
         elif isinstance(argument, np.ndarray) and isinstance(new, np.ndarray) and new.shape == argument.shape:
             argument[...] = new
+            return
+        elif isinstance(kind_of_type(argument), LibraryKind) and update(argument, argument, new):
             return

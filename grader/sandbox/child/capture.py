@@ -34,7 +34,7 @@ class TracePoint:
 
     def __call__(self, site: int, value: Any) -> Any:
         if overrides := self.overrides.get(site):
-            value = wire.decode(overrides[min(self.visits[site], len(overrides) - 1)])
+            value = wire.decode_native(overrides[min(self.visits[site], len(overrides) - 1)])
             self.visits[site] += 1
         if len(self.trace) >= MAX_TRACED:
             raise SystemExit  # The rest of a long loop would take time, and show nothing.

@@ -16,7 +16,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from grader.sandbox.child import numpy_versions, preload, runner
+from grader.sandbox.child import libraries, numpy_versions, preload, runner
 from grader.sandbox.child.warmup import warm_up
 from grader.sandbox.machine import OPEN_FILES
 from grader.sandbox.messages import FROM_JUDGE, Channel, Open
@@ -109,9 +109,12 @@ def _serve(descriptor: int, ceiling: str, private: list[Path], temporary: Path) 
         gc.freeze()
         control.send(confinement.level.encode())
         while True:
-            request, connections, _, _ = socket.recv_fds(control, 32, 1)
+            request, connections, _, _ = socket.recv_fds(control, 256, 1)
             match request.split():
-                case [b"start"]:
+                case [b"start", *names]:
+                    if names:
+                        libraries.load(name.decode() for name in names)
+                        gc.freeze()
                     children.add(child := _fork(confinement.enter, connections[0]))
                     control.send(b"%d" % child)
                 case [b"stop", pid]:

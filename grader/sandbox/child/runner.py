@@ -17,7 +17,7 @@ from msgspec.structs import replace
 
 from grader.model.code import MAIN
 from grader.sandbox.calls import answer_callback
-from grader.sandbox.child import calling, notebook_shims, numpy_versions
+from grader.sandbox.child import calling, libraries, notebook_shims, numpy_versions
 from grader.sandbox.child.callbacks import Callbacks
 from grader.sandbox.child.capture import Printed, TracePoint, normalise_output
 from grader.sandbox.child.counting import LineCounter
@@ -95,6 +95,7 @@ def _reset_settings() -> None:
     sys.setrecursionlimit(_RECURSION_LIMIT)
     if decimal := sys.modules.get("decimal"):
         decimal.setcontext(decimal.Context())
+    libraries.reset_settings()
     reseed()
 
 
@@ -127,9 +128,9 @@ class Loaded:
         trace_point = TracePoint(call.overrides, self.run.trace)
         setattr(builtins, TRACE_POINT, trace_point)
         numpy_versions.uses.clear()
-        arguments = {name: wire.decode(value) for name, value in call.arguments.items()}
-        reseed()
         try:
+            arguments = {name: wire.decode_native(value) for name, value in call.arguments.items()}
+            reseed()
             arguments |= {
                 name: self._own_argument(source, arguments[name]) for name, source in call.student_arguments.items()
             }
@@ -218,7 +219,7 @@ class Loaded:
         return getattr(self.modules[MAIN], name)
 
     def _own_argument(self, source: StudentArgument, given: Any) -> Any:
-        arguments = {name: wire.decode(value) for name, value in source.arguments.items()}
+        arguments = {name: wire.decode_native(value) for name, value in source.arguments.items()}
         own = calling.call(self._function(source.signature.name), source.signature, arguments)
         for key in source.path:
             own = own[key]

@@ -6,8 +6,8 @@ import sys
 import threading
 from typing import Any
 
-from grader.sandbox.child import runner
-from grader.sandbox.messages import FROM_JUDGE, Channel
+from grader.sandbox.child import libraries, runner
+from grader.sandbox.messages import FROM_JUDGE, Channel, Open
 
 
 class _ExitsWithParent(Channel):
@@ -32,4 +32,9 @@ def main() -> None:
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         os.dup2(null, stream.fileno())
     threading.Thread(target=channel.relay, daemon=True).start()
-    runner.serve(channel, lambda program: runner.import_installed(program.imports))
+    runner.serve(channel, _prepare)
+
+
+def _prepare(program: Open) -> None:
+    runner.import_installed(program.imports)
+    libraries.load(program.libraries)

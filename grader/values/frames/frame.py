@@ -30,10 +30,15 @@ class TableRules(Struct, frozen=True):
         if not isinstance(row_order, bool):
             row_order = tuple(row_order) if isinstance(row_order, list | tuple) else (row_order,)
             if not row_order or not all(isinstance(name, str) for name in row_order):
-                raise TypeError("row_order must be True, False, or the names of the columns that the rows are sorted by")
+                raise TypeError(
+                    "row_order must be True, False, or the names of the columns that the rows are sorted by"
+                )
         if not isinstance(column_order, bool) or not isinstance(index, bool | None):
             raise TypeError("column_order and index must be True or False")
         return cls(row_order, column_order, index)
+
+
+DEFAULT_RULES = TableRules()
 
 
 class Column(Struct, frozen=True, eq=False):
@@ -61,7 +66,7 @@ class Frame(Plain):
     is_series: bool = False
     header_names: tuple[Hashable, ...] = (None,)  # One for each level of the columns' names.
     frequency: str = ""  # Of an index of times.
-    rules: TableRules = TableRules()  # They count only in an expected value.
+    rules: TableRules = DEFAULT_RULES  # They count only in an expected value.
 
     @property
     def length(self) -> int:
@@ -116,6 +121,6 @@ class Frame(Plain):
 
 def with_rules(value: Any, rules: TableRules) -> Any:
     """`value`, with these rules on each of its tables."""
-    if rules == TableRules():
+    if rules == DEFAULT_RULES:
         return value
     return mapped(value, lambda part: replace(part, rules=rules) if isinstance(part, Frame) else part)

@@ -20,7 +20,7 @@ def from_pandas(table: Any) -> Frame:
 
 def _column(name: Any, cells: Any) -> Column:
     dtype, name = cells.dtype, name.item() if isinstance(name, np.number | np.bool_) else name
-    if isinstance(cells, pd.RangeIndex):
+    if isinstance(cells, pd.RangeIndex) and cells.equals(pd.RangeIndex(len(cells))):
         return Column(name, "range", np.array(cells))
     if isinstance(dtype, np.dtype) and dtype.kind in "biufc":
         return Column(name, dtype.name, np.array(cells))

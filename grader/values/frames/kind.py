@@ -106,7 +106,9 @@ def _checked(column: Column) -> Column:
     if values is None:
         is_valid = data.dtype.kind in "biufc"
     else:
-        is_valid = type(values) is list and data.dtype.kind == "i" and bool(np.all((data >= MISSING) & (data < len(values))))
+        is_valid = (
+            type(values) is list and data.dtype.kind == "i" and bool(np.all((data >= MISSING) & (data < len(values))))
+        )
     if not is_valid:
         raise ValueError("not the cells of a column")
     return column

@@ -81,7 +81,7 @@ class Matching:
         rows, surplus = self.equal_rows
         rows, ranks = rows.copy(), [pair.ranks() for pair in self.pairs]
         # The other rows are paired in sorted order, and the columns that have the right cells decide that order.
-        ranks.sort(key=lambda both: np.array_equal(*map(np.sort, both)), reverse=True)
+        ranks.sort(key=lambda both: np.array_equal(np.sort(both[0]), np.sort(both[1])), reverse=True)
         lacking = np.flatnonzero(rows < 0)
         own_order = np.lexsort([own[surplus] for own, _ in reversed(ranks)])
         wanted_order = np.lexsort([wanted[lacking] for _, wanted in reversed(ranks)])

@@ -14,6 +14,7 @@ from grader.values.compare import is_real
 from grader.values.kind import TOLERANCE, WrongKind
 from grader.values.paths import Leaf, Path, key_text, label, walk
 from grader.values.table import MAPPING, SEQUENCE, describe, kind_of
+from grader.values.tensors import Tensor
 
 MAX_KEYS_LISTED = 8
 
@@ -82,6 +83,8 @@ def rebuilt(case: Case, values: dict[str, Any]) -> Any:
 
 def _typed_like(value: Any, expected: Any) -> Any:
     """Numbers are read as floats, but a check may use integers and bools as indices."""
+    if isinstance(expected, Tensor):
+        return expected.like(_typed_like(value, np.asarray(expected)))
     if not (is_real(expected) and is_real(value)) or (dtype := np.asarray(expected).dtype).kind == "f":
         return value
     with np.errstate(all="ignore"):

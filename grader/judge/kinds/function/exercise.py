@@ -119,7 +119,7 @@ class FunctionExercise(Exercise, frozen=True, eq=False, dict=True, kw_only=True)
         """The property check is tried once too, so that any data that it reads is noted."""
         first = self.cases.public[0]
         with suppress(UserError), np.errstate(all="ignore"):  # A fault in a check is reported where it counts.
-            probe = Probe(first.arguments, first.expected, first.expected, reference, lambda _: None)
+            probe = Probe.of(first.arguments, first.expected, first.expected, reference, lambda _: None)
             list(self.check(probe) if self.check else ())
         return without_handles([(case.arguments, case.expected) for case in (*self.cases.public, *self.cases.hidden)])
 

@@ -5,6 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from grader.judge.reference import Reference
+from grader.values.native import as_native
 
 
 class Probe(Struct, frozen=True):
@@ -18,4 +19,9 @@ class Probe(Struct, frozen=True):
 
     def call(self, **changes: Any) -> Any:
         """The student's result with some arguments changed, or None if it raises or is of another shape."""
-        return self._rerun(changes)
+        return as_native(self._rerun(changes))
+
+    @classmethod
+    def of(cls, arguments: dict[str, Any], result: Any, expected: Any, reference: Reference, rerun: Any) -> "Probe":
+        """A check is given tables and tensors as their libraries' own objects."""
+        return cls(as_native(arguments), as_native(result), as_native(expected), reference, rerun)

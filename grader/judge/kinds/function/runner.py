@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -146,7 +147,7 @@ class CaseRunner:
         case = result.case
         if exercise.check:
             own = rebuilt(case, result.values)
-            probe = Probe(case.arguments, own, case.expected, self.rubric.reference, lambda c: rerun(case, c))
+            probe = Probe.of(case.arguments, own, case.expected, self.rubric.reference, lambda c: rerun(case, c))
             with np.errstate(all="ignore"):
                 problems = [Problem("values", name, message) for name, message in exercise.check(probe)]
         else:
@@ -175,7 +176,8 @@ class CaseRunner:
         with suppress(Exception):  # The arguments are a student's, and a layout makes no promise about them.
             if layout:
                 lay_out = self.functions[helper_call.name].layouts[layout - 1]
-                value = wire.encode(lay_out(wire.decode(value), {k: wire.decode(v) for k, v in arguments.items()}))
+                decode = partial(wire.decode_native, libraries=self.rubric.libraries)
+                value = wire.encode(lay_out(decode(value), {name: decode(own) for name, own in arguments.items()}))
         return replace(answer, outcomes=[replace(answer.outcomes[0], value=strategy.spelling.applied(value))])
 
 

@@ -4,7 +4,7 @@ The reference's objects are reached in the same way, so a scenario behaves alike
 """
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, NoReturn
 
 from grader.sandbox import calls
@@ -20,10 +20,10 @@ _SPECIAL_NAMES = {f"__{name}__" for name in ("eq", "ne", "lt", "le", "gt", "ge",
 
 
 class Connection:
-    """`ask` reaches the owner of the objects."""
+    """`ask` reaches the owner of the objects. Values of other `libraries` than these arrive as arrays."""
 
-    def __init__(self, ask: Callable[[Invoke], Outcome]) -> None:
-        self.ask = ask
+    def __init__(self, ask: Callable[[Invoke], Outcome], libraries: Collection[str] = ()) -> None:
+        self.ask, self.libraries = ask, libraries
         self.objects: dict[str, RemoteObject] = {}  # By token.
         self.callbacks: dict[int, Handle] = {}  # By the id of the function.
         self.watched: deque[tuple[str, Any, list[bytes]]] = deque(maxlen=MAX_WATCHED)
@@ -58,7 +58,7 @@ class Connection:
     def _invoke(self, token: str, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         outcome = self.ask(calls.request(token, operation, self._sent(args), self._sent(kwargs), float("inf")))
         try:
-            return calls.result_of(outcome, args, kwargs, self._received)
+            return calls.result_of(outcome, args, kwargs, self._received, self.libraries)
         except Exception as error:
             if outcome.raised:
                 self.raised = {error: outcome.raised}

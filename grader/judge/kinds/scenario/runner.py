@@ -66,7 +66,7 @@ class ScenarioRunner(Struct, frozen=True):
                 return outcome
 
             session.exchange(run, lender)
-            connection = Connection(ask)
+            connection = Connection(ask, self.work.rubric.libraries)
             try:
                 with session.running_course_code(), seeded(), np.errstate(all="ignore"):
                     self._lend_methods(connection)
@@ -89,7 +89,7 @@ def _reference_method(work: Work, cls: str, method: str, /, *args: Any, **kwargs
     session: Session = work.reference.session
     with session.connected():
         session.exchange(Run(work.rubric.reference_program.steps([cls]), _NO_FUNCTION, []))
-        connection = Connection(lambda message: session.exchange(message).outcomes[0])
+        connection = Connection(lambda message: session.exchange(message).outcomes[0], work.rubric.libraries)
         token = token_of(getattr(Code(connection), cls))
         return connection.as_value(connection.invoke(token, "run method", method, *args, **kwargs))
 

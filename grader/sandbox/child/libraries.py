@@ -1,0 +1,71 @@
+"""Loads the libraries that an assignment uses, with the parts that they would otherwise load on first use.
+
+That can take seconds, which must not count as a student's time, and at the seccomp level it could not be done later.
+"""
+
+import io
+import sys
+import warnings
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cache
+from importlib import import_module
+
+from grader.values import wire
+from grader.values.library import LIBRARIES, PANDAS, SPARSE, TORCH
+
+
+def load(names: Iterable[str]) -> None:
+    """A library that is not installed is left for the code that needs it to report."""
+    for name in (name for name in names if name in LIBRARIES):
+        _load(name)
+
+
+def reset_settings() -> None:
+    """What the code of an earlier run has set must not affect this one."""
+    if torch := sys.modules.get(TORCH):
+        torch.set_default_dtype(torch.float32)
+        torch.set_grad_enabled(True)
+
+
+@cache
+def _load(name: str) -> None:
+    with suppress(Exception), warnings.catch_warnings(action="ignore"):
+        import_module(name)
+        _FIRST_USES[name]()
+
+
+def _use_pandas() -> None:
+    import pandas as pd
+
+    table = pd.read_csv(io.StringIO("a,b,c\nx,1.5,2020-01-01\ny,2,2020-02-01"), parse_dates=["c"])
+    table = wire.decode_native(wire.encode(table))
+    table.pivot_table("b", "a", "c").stack().unstack().melt().describe()
+    table.merge(table, on="a").groupby("a").agg({"b_x": ["mean", "size"]})
+    table.set_index("c")["b"].resample("D").mean().rolling(2).mean().interpolate().nlargest(1)
+    table.query("b > 1").to_dict()
+    table["a"].str.upper().to_csv()
+    table["c"].dt.strftime("%Y").astype("category").value_counts().to_string()
+    table.info(buf=io.StringIO())
+    repr(pd.get_dummies(pd.cut(table["b"], 2)))
+
+
+def _use_sparse() -> None:
+    import scipy.sparse.linalg
+
+    wire.decode_native(wire.encode(scipy.sparse.eye(2).tocsr()))
+
+
+def _use_torch() -> None:
+    import torch
+
+    layer = torch.nn.Linear(2, 2)
+    optimiser = torch.optim.Adam(layer.parameters())
+    for (batch,) in torch.utils.data.DataLoader(torch.utils.data.TensorDataset(torch.ones(2, 2))):
+        optimiser.zero_grad()
+        layer(batch).backward(torch.ones(1, 2))
+        optimiser.step()
+    repr(wire.decode_native(wire.encode(layer.weight)))
+
+
+_FIRST_USES: dict[str, Callable[[], None]] = {PANDAS: _use_pandas, SPARSE: _use_sparse, TORCH: _use_torch}
