@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 from grader.course.draw import Draw
+from grader.course.forbidden import checked_names
 from grader.judge.kinds.function.exercise import Drawing, Layout, PropertyCheck
 from grader.judge.rubric import FullRun
 from grader.model.conventions import Conventions
@@ -38,6 +39,7 @@ class DeclaredExercise(Struct, frozen=True):
     hidden: int
     ungraded: tuple[str, ...]
     layouts: tuple[Layout, ...]
+    forbid: tuple[str, ...] = ()
     mistakes: list[DeclaredMistake] = []
     tables: TableRules = TableRules()
 
@@ -53,6 +55,7 @@ class DeclaredScenario(Struct, frozen=True):
     points: float
     public: int
     hidden: int
+    forbid: tuple[str, ...] = ()
     tables: TableRules = TableRules()
 
 
@@ -89,6 +92,7 @@ class Assignment:
         hidden: int = 3,
         ungraded: Sequence[str] = (),
         layouts: Sequence[Layout] = (),
+        forbid: Sequence[str] = (),
         row_order: bool | str | Sequence[str] = True,
         column_order: bool = False,
         index: bool | None = None,
@@ -101,6 +105,7 @@ class Assignment:
         `vectorised` makes a loop over the examples cost points. `public` and `hidden` are the numbers of cases.
         `ungraded` names parts of the result, such as a cache, that may hold anything.
         Each `layout(result, arguments)` in `layouts` turns the reference's result into another form that is right.
+        `forbid` names the functions, methods, classes and modules that the student's code may not call.
 
         The rest are for tables. `row_order` is True, False, or the columns that the rows are sorted by, with ties in
         any order. `index=True` compares even row numbers, and with `index=False` a label may be in a column instead.
@@ -114,6 +119,7 @@ class Assignment:
             raise TypeError("layouts must be a list of functions")
         if cost and check:
             raise ValueError("a check replaces the gradient check, so an exercise cannot have a cost too")
+        names = checked_names(forbid)
         tables = TableRules.of(row_order, column_order, index)
 
         def declare(arguments: Arguments) -> DeclaredExercise:
@@ -128,6 +134,7 @@ class Assignment:
                 hidden,
                 tuple(ungraded),
                 tuple(layouts),
+                forbid=names,
                 tables=tables,
             )
             return self._add(arguments.__name__, exercise)
@@ -143,15 +150,16 @@ class Assignment:
         row_order: bool | str | Sequence[str] = True,
         column_order: bool = False,
         index: bool | None = None,
+        forbid: Sequence[str] = (),
     ) -> Callable[[Any], DeclaredScenario]:
         """Decorate a function of `code` and `draw` that uses the student's classes, and yields named results.
 
         It runs once with the reference as `code` and once with the student's, and the results are compared.
         """
         _check_numbers(points, public, hidden)
-        tables = TableRules.of(row_order, column_order, index)
+        names, tables = checked_names(forbid), TableRules.of(row_order, column_order, index)
         return lambda function: self._add(
-            function.__name__, DeclaredScenario(function, points, public, hidden, tables=tables)
+            function.__name__, DeclaredScenario(function, points, public, hidden, names, tables)
         )
 
     def oracle(self, function: Callable[..., Any]) -> Callable[..., Any]:

@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from grader.values.foreign import labelled
+from grader.values.frames.to_pandas import to_pandas
 from grader.values.handles import mapped
 from grader.values.kind import Opaque
 from grader.values.library import PANDAS, Plain
@@ -83,8 +84,6 @@ class Frame(Plain):
         return bool(others) or first.name is not None or first.values is not None or first.data.dtype.kind not in "iu"
 
     def native(self) -> Any:
-        from grader.values.frames.to_pandas import to_pandas
-
         return to_pandas(self)
 
     def flattened(self) -> Any:

@@ -3,12 +3,13 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from grader.values.frames.frame import Column, Frame
 
 
 def from_pandas(table: Any) -> Frame:
+    import pandas as pd
+
     index = table.index
     levels = tuple(_column(name, index.get_level_values(level)) for level, name in enumerate(index.names))
     frequency = getattr(index, "freqstr", None) or ""
@@ -19,6 +20,8 @@ def from_pandas(table: Any) -> Frame:
 
 
 def _column(name: Any, cells: Any) -> Column:
+    import pandas as pd
+
     dtype, name = cells.dtype, name.item() if isinstance(name, np.number | np.bool_) else name
     if isinstance(cells, pd.RangeIndex) and cells.equals(pd.RangeIndex(len(cells))):
         return Column(name, "range", np.array(cells))

@@ -9,6 +9,7 @@ from msgspec.structs import astuple
 from grader.model.text import counted
 from grader.values.frames.cells import cell_text
 from grader.values.frames.frame import MISSING, Column, Frame, TableRules
+from grader.values.frames.from_pandas import from_pandas
 from grader.values.frames.layout import read_frame
 from grader.values.frames.matching import Matching
 from grader.values.kind import MAX_ROWS, TOLERANCE, Opaque, Packer, Preview, Tag, Unpack, packed_opaque
@@ -25,11 +26,7 @@ class FrameKind(LibraryKind):
         return isinstance(value, Frame) or is_instance(value, PANDAS, "DataFrame", "Series")
 
     def plain(self, value: Any) -> Frame:
-        if isinstance(value, Frame):
-            return value
-        from grader.values.frames.from_pandas import from_pandas
-
-        return from_pandas(value)
+        return value if isinstance(value, Frame) else from_pandas(value)
 
     def pack(self, value: Any, packer: Packer) -> object:
         columns = value.shape[1] if value.shape[1:] else 1

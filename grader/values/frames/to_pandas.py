@@ -2,21 +2,24 @@
 
 import re
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
-from grader.values.frames.frame import Column, Frame
 from grader.values.handles import mapped
 from grader.values.library import Plain
 from grader.values.times import FREQUENCY
+
+if TYPE_CHECKING:
+    from grader.values.frames.frame import Column, Frame
 
 _NAMED = re.compile(rf"U?Int(8|16|32|64)|Float(32|64)|boolean|str|string|period\[{FREQUENCY.pattern}\]")
 _TIMES = re.compile(r"(datetime|timedelta)64\[([mun]?s)\b")
 
 
-def to_pandas(frame: Frame) -> Any:
+def to_pandas(frame: "Frame") -> Any:
+    import pandas as pd
+
     index = _index(frame)
     columns = [_series(column) for column in frame.columns]
     names = [_native(column.name) for column in frame.columns]
@@ -33,7 +36,9 @@ def to_pandas(frame: Frame) -> Any:
     return table
 
 
-def _index(frame: Frame) -> Any:
+def _index(frame: "Frame") -> Any:
+    import pandas as pd
+
     first, *others = frame.index
     if first.dtype == "range" and not others and np.array_equal(first.data, np.arange(frame.length)):
         return pd.RangeIndex(frame.length, name=_native(first.name))
@@ -49,7 +54,9 @@ def _index(frame: Frame) -> Any:
     return levels[0]
 
 
-def _series(column: Column) -> Any:
+def _series(column: "Column") -> Any:
+    import pandas as pd
+
     if column.values is None:
         return pd.Series(column.data.copy())
     values = [value if type(value) is str else _native(value) for value in column.values]
