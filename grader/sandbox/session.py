@@ -135,7 +135,7 @@ class Session:
 
     def _open(self) -> Watch:
         try:
-            child = self.sandbox.start()
+            child = self.sandbox.start(self.program.libraries)
         except OSError as error:
             raise Stopped("machine", f"no sandbox could be started ({error.strerror or error})") from None
         limits = self.program.limits
@@ -194,7 +194,7 @@ class Session:
         budget = request.limits.result_mb * 2**20
         if handle is None:
             invoke = as_invoke(message)
-            return self.caller.forward(invoke) if self.caller else answer_callback(invoke, budget)
+            return self.caller.forward(invoke) if self.caller else answer_callback(invoke, budget, ())
         request.calls[handle.token] += 1
         if request.calls[handle.token] > MAX_CALLS:
             raise Stopped("cpu")
@@ -204,7 +204,7 @@ class Session:
         if isinstance(message, Evaluate):
             answer = answer_evaluation(message, handle.target, budget)
         else:
-            answer = answer_callback(message, budget)
+            answer = answer_callback(message, budget, self.program.libraries)
         watch.course_code = None
         if request.fault:
             raise request.fault
