@@ -14,6 +14,7 @@ from grader.judge.kinds.function.exercise import Drawing, Layout, PropertyCheck
 from grader.judge.rubric import FullRun
 from grader.model.conventions import Conventions
 from grader.model.limits import Limits
+from grader.values.frames.frame import TableRules
 
 Arguments = Callable[[Draw], dict[str, Any]]
 Declared = TypeVar("Declared")
@@ -40,6 +41,7 @@ class DeclaredExercise(Struct, frozen=True):
     layouts: tuple[Layout, ...]
     forbid: tuple[str, ...] = ()
     mistakes: list[DeclaredMistake] = []
+    tables: TableRules = TableRules()
 
     def mistake(self, name: str, *, hint: str, replace: str, by: str | list[str]) -> None:
         """Declare a known mistake as an edit to the reference function. `by` may list several forms of it."""
@@ -54,6 +56,7 @@ class DeclaredScenario(Struct, frozen=True):
     public: int
     hidden: int
     forbid: tuple[str, ...] = ()
+    tables: TableRules = TableRules()
 
 
 class DeclaredVariable(Struct, frozen=True):
@@ -100,6 +103,9 @@ class Assignment:
         ungraded: Sequence[str] = (),
         layouts: Sequence[Layout] = (),
         forbid: Sequence[str] = (),
+        row_order: bool | str | Sequence[str] = True,
+        column_order: bool = False,
+        index: bool | None = None,
     ) -> Callable[[Arguments], DeclaredExercise]:
         """Decorate a function that is named after a reference function, and draws one case's arguments.
 
@@ -110,6 +116,9 @@ class Assignment:
         `ungraded` names parts of the result, such as a cache, that may hold anything.
         Each `layout(result, arguments)` in `layouts` turns the reference's result into another form that is right.
         `forbid` names the functions, methods, classes and modules that the student's code may not call.
+
+        The rest are for tables. `row_order` is True, False, or the columns that the rows are sorted by, with ties in
+        any order. `index=True` compares even row numbers, and with `index=False` a label may be in a column instead.
         """
         _check_numbers(points, public, hidden)
         if not all(function is None or callable(function) for function in (cost, check, picture)):
@@ -121,6 +130,7 @@ class Assignment:
         if cost and check:
             raise ValueError("a check replaces the gradient check, so an exercise cannot have a cost too")
         names = checked_names(forbid)
+        tables = TableRules.of(row_order, column_order, index)
 
         def declare(arguments: Arguments) -> DeclaredExercise:
             exercise = DeclaredExercise(
@@ -135,22 +145,31 @@ class Assignment:
                 tuple(ungraded),
                 tuple(layouts),
                 forbid=names,
+                tables=tables,
             )
             return self._add(arguments.__name__, exercise)
 
         return declare
 
     def scenario(
-        self, *, points: float, public: int = 3, hidden: int = 3, forbid: Sequence[str] = ()
+        self,
+        *,
+        points: float,
+        public: int = 3,
+        hidden: int = 3,
+        row_order: bool | str | Sequence[str] = True,
+        column_order: bool = False,
+        index: bool | None = None,
+        forbid: Sequence[str] = (),
     ) -> Callable[[Any], DeclaredScenario]:
         """Decorate a function of `code` and `draw` that uses the student's classes, and yields named results.
 
         It runs once with the reference as `code` and once with the student's, and the results are compared.
         """
         _check_numbers(points, public, hidden)
-        names = checked_names(forbid)
+        names, tables = checked_names(forbid), TableRules.of(row_order, column_order, index)
         return lambda function: self._add(
-            function.__name__, DeclaredScenario(function, points, public, hidden, forbid=names)
+            function.__name__, DeclaredScenario(function, points, public, hidden, names, tables)
         )
 
     def variable(self, name: str, *, points: float) -> None:

@@ -6,7 +6,6 @@ from typing import Self
 
 from grader.diagnose.static import not_in_code
 from grader.extract.files import Contents, Files
-from grader.extract.program import Program
 from grader.extract.statements import KnownCells
 from grader.grading.phases import run_hidden_cases, run_public_cases
 from grader.grading.recognise import Candidate, recognise
@@ -18,7 +17,7 @@ from grader.judge.work import Work
 from grader.model.feedback import Graded
 from grader.model.marks import Marks, Status
 from grader.model.sized_cache import SizedCache
-from grader.sandbox.backends.launch import SLOW_TO_IMPORT, Sandbox
+from grader.sandbox.backends.launch import Sandbox
 from grader.sandbox.session import Session
 from grader.sandbox.watchdog import Watchdog
 
@@ -30,7 +29,7 @@ class Grader:
         self.rubrics, self.sandbox, self.full = rubrics, sandbox, full
         self.watchdog = Watchdog()
         self.references: dict[str, ReferenceRunner] = {}
-        self.preloaded: set[str] = set()
+        self.has_plotting = False
         self.known_cells: KnownCells = SizedCache(2**18)
 
     def __enter__(self) -> Self:
@@ -64,22 +63,19 @@ class Grader:
         program.link()
         if rubric.name not in self.references:
             self.references[rubric.name] = ReferenceRunner(rubric, self.sandbox, self.watchdog)
-        session = Session(self.sandbox, self.watchdog, opening(program, rubric.limits))
-        self._preload(rubric, program)
+        session = Session(self.sandbox, self.watchdog, opening(program, rubric.limits, rubric.libraries))
+        if rubric.of_kind(VariableExercise):
+            self._preload_plotting(program.files)
         sessions.callback(session.reset)
         return Work(rubric, program, session, self.references[rubric.name])
 
-    def _preload(self, rubric: Rubric, program: Program) -> None:
-        """Before any of this submission's processes starts, since a fork server imports only while it has none."""
-        imports = {*program.imports}
-        if rubric.of_kind(VariableExercise):
-            code = "\n".join(cell.text for cells in program.files.cells.values() for cell in cells if cell.is_code)
-            imports |= {module for module in SLOW_TO_IMPORT if module.rpartition(".")[2] in code}
-        if wanted := imports.intersection(SLOW_TO_IMPORT) - self.preloaded:
+    def _preload_plotting(self, files: Files) -> None:
+        """Before any of this submission's processes starts, since a fork server does it only while it has none."""
+        if not self.has_plotting and any("pyplot" in cell.text for cells in files.cells.values() for cell in cells):
             for reference in self.references.values():
                 reference.session.reset()
-            self.sandbox.preload(wanted)
-            self.preloaded |= wanted
+            self.sandbox.preload_plotting()
+            self.has_plotting = True
 
     def _unreadable(self, files: Files, file: str | None = None) -> Marks:
         file = file or min(files.unreadable, key=lambda name: not name.lower().endswith((".ipynb", ".py")), default="")

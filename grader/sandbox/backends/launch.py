@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from importlib.util import find_spec
@@ -21,11 +21,10 @@ _ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "OMP_NUM_THREADS": "1",
     "MALLOC_ARENA_MAX": "1",
+    "CUDA_VISIBLE_DEVICES": "",
     "MPLBACKEND": "agg",
     "HDF5_USE_FILE_LOCKING": "FALSE",
 }
-# These take far longer to import than to use, and are safe to fork. A server imports each once, when it is first named.
-SLOW_TO_IMPORT = ("pandas", "matplotlib.pyplot", "scipy.sparse", "scipy.stats", "torch")
 _INHERITED = ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "SYSTEMROOT", "TMPDIR")  # Python or NumPy may need them to start.
 # The child imports this same grader. The folder that holds it may be a course, so that is on the path only meanwhile.
 # It ends at once, since the judge waits for it and there is nothing to tidy.
@@ -56,22 +55,21 @@ class ForkServer:
     def level(self) -> str:
         return _answer(self.control).decode() if self.is_running else "none"
 
-    def start(self) -> Child:
-        """A server that was killed is started again, so that only its current child is lost."""
+    def start(self, libraries: Sequence[str] = ()) -> Child:
+        """The server loads `libraries` once for all its children. If it was killed, it is started again."""
         if self.level == "none":
             raise RuntimeError("this system has no sandbox")
         try:
-            return _new_child(self.control)
+            return _new_child(self.control, libraries)
         except OSError:
             self._relaunch()
-            return _new_child(self.control)
+            return _new_child(self.control, libraries)
 
-    def preload(self, imports: Collection[str]) -> None:
-        """Later children start with the slowest of these modules imported. Without it they are only slower."""
-        for module in SLOW_TO_IMPORT:
-            if module in imports and self.level != "none":
-                with suppress(OSError):
-                    self.control.send(b"import " + module.encode())
+    def preload_plotting(self) -> None:
+        """Later children start with Matplotlib imported, which saves each of them about a second."""
+        if self.level != "none":
+            with suppress(OSError):
+                self.control.send(b"plotting")
 
     def clone_for_worker(self) -> "ForkServer":
         """A server for a worker that was forked from this one's owner. It is forked too, so it is ready at once."""
@@ -112,10 +110,10 @@ class ForkServer:
             raise OSError(f"the sandbox could not be set up again at the level {self.level}")
 
 
-def _new_child(control: socket.socket) -> Child:
+def _new_child(control: socket.socket, libraries: Sequence[str]) -> Child:
     ours, theirs = socket.socketpair()
     with ours, theirs:
-        socket.send_fds(control, [b"start"], [theirs.fileno()])
+        socket.send_fds(control, [" ".join(["start", *libraries]).encode()], [theirs.fileno()])
         pid = int(_answer(control))
         reader, writer = (os.fdopen(os.dup(ours.fileno()), mode) for mode in ("rb", "wb"))
 
@@ -144,7 +142,7 @@ class Unconfined:
 
     level = "none"
 
-    def start(self) -> Child:
+    def start(self, libraries: Sequence[str] = ()) -> Child:
         scratch = tempfile.TemporaryDirectory(prefix="grader-", ignore_cleanup_errors=True)
         environment = _environment() | dict.fromkeys(["HOME", "TMPDIR", "MPLCONFIGDIR"], scratch.name)
         pipe = subprocess.PIPE
@@ -168,7 +166,7 @@ class Unconfined:
 
         return Child(process.pid, reader, writer, None, stop, Path(scratch.name))
 
-    def preload(self, imports: Collection[str]) -> None:
+    def preload_plotting(self) -> None:
         """Each child imports for itself."""
 
     def clone_for_worker(self) -> "Unconfined":
@@ -181,8 +179,8 @@ class Unconfined:
 class BestAvailable(ForkServer):
     """For one's own code, which runs unconfined on a system with no sandbox."""
 
-    def start(self) -> Child:
-        return Unconfined().start() if self.level == "none" else super().start()
+    def start(self, libraries: Sequence[str] = ()) -> Child:
+        return Unconfined().start() if self.level == "none" else super().start(libraries)
 
 
 Sandbox = ForkServer | Unconfined

@@ -41,7 +41,7 @@ def perform(message: Invoke, names: dict[str, Any], budget: int) -> Outcome:
             case "run":
                 _run(message.arguments, names)
             case "set":
-                names.update(wire.decode(message.arguments))
+                names.update(wire.decode_native(message.arguments))
             case "get":
                 if (name := message.arguments.decode()) not in names:
                     raise NameError(f"name {name!r} is not defined", name=name)

@@ -18,7 +18,7 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 
-from grader.sandbox.child import numpy_versions, preload, runner
+from grader.sandbox.child import libraries, numpy_versions, preload, runner
 from grader.sandbox.child.warmup import warm_up
 from grader.sandbox.machine import OPEN_FILES
 from grader.sandbox.messages import FROM_JUDGE, Channel, Open
@@ -111,16 +111,20 @@ def _serve(descriptor: int, ceiling: str, private: list[Path], temporary: Path) 
         gc.freeze()
         control.send(confinement.level.encode())
         while True:
-            request, connections, _, _ = socket.recv_fds(control, 32, 1)
+            request, connections, _, _ = socket.recv_fds(control, 256, 1)
             match request.split():
-                case [b"start"]:
+                case [b"start", *names]:
+                    if names:
+                        libraries.load(name.decode() for name in names)
+                        gc.freeze()
                     children.add(child := _fork(confinement.enter, connections[0]))
                     control.send(b"%d" % child)
                 case [b"stop", pid]:
                     children.remove(int(pid))
                     control.send(b"%d" % _stop(int(pid), scratch))
-                case [b"import", module]:
-                    _import(module.decode(), scratch, is_idle=not children)
+                case [b"plotting"]:
+                    if not children:
+                        _import_plotting(scratch)
                 case [b"clone", pid]:  # No answer here, since many judges may share this socket.
                     clones.add(_fork(partial(clone, judge=int(pid)), connections[0]))
                 case _:
@@ -135,13 +139,12 @@ def _serve(descriptor: int, ceiling: str, private: list[Path], temporary: Path) 
             os.waitpid(child, 0)
 
 
-def _import(module: str, scratch: Path, is_idle: bool) -> None:
-    """Not while a child lives: an import may read settings from the scratch folder, where a child can write."""
-    if is_idle and module not in sys.modules:
-        with suppress(Exception), warnings.catch_warnings(action="ignore"):
-            import_module(module)
-        _empty(scratch)
-        gc.freeze()
+def _import_plotting(scratch: Path) -> None:
+    """Never while a child lives: Matplotlib reads its settings from the scratch folder, where a child can write."""
+    with suppress(Exception), warnings.catch_warnings(action="ignore"):
+        import_module("matplotlib.pyplot")
+    _empty(scratch)
+    gc.freeze()
 
 
 def _fork(work: Callable[[int], None], connection: int) -> int:

@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from grader.model.code import MAIN
 from grader.model.watched_calls import WATCHER
 from grader.sandbox.calls import answer_callback
-from grader.sandbox.child import calling, cells, notebook_shims, numpy_versions
+from grader.sandbox.child import calling, cells, libraries, notebook_shims, numpy_versions
 from grader.sandbox.child.callbacks import Callbacks
 from grader.sandbox.child.capture import Printed, TracePoint, is_student, normalise_output
 from grader.sandbox.child.counting import LineCounter
@@ -99,6 +99,7 @@ def _reset_settings() -> None:
     sys.setrecursionlimit(_RECURSION_LIMIT)
     if decimal := sys.modules.get("decimal"):
         decimal.setcontext(decimal.Context())
+    libraries.reset_settings()
     reseed()
 
 
@@ -134,9 +135,9 @@ class Loaded:
         trace_point = TracePoint(call.overrides, self.run.trace)
         setattr(builtins, TRACE_POINT, trace_point)
         numpy_versions.uses.clear()
-        arguments = {name: wire.decode(value) for name, value in call.arguments.items()}
-        reseed()
         try:
+            arguments = {name: wire.decode_native(value) for name, value in call.arguments.items()}
+            reseed()
             arguments |= {
                 name: self._own_argument(source, arguments[name]) for name, source in call.student_arguments.items()
             }
@@ -232,7 +233,7 @@ class Loaded:
         return getattr(self.modules[MAIN], name)
 
     def _own_argument(self, source: StudentArgument, given: Any) -> Any:
-        arguments = {name: wire.decode(value) for name, value in source.arguments.items()}
+        arguments = {name: wire.decode_native(value) for name, value in source.arguments.items()}
         own = calling.call(self._function(source.signature.name), source.signature, arguments)
         for key in source.path:
             own = own[key]

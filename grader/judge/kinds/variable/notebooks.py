@@ -67,4 +67,4 @@ def _right_function(work: Work, name: str, /, *args: Any, **kwargs: Any) -> Any:
     outcome = work.reference.lend(HelperCall(name, wire.encode_each(arguments))).outcomes[0]
     if raised := outcome.raised:
         raise exception_class((raised.kind, *raised.bases))(raised.message)
-    return wire.decode(outcome.value)
+    return wire.decode_native(outcome.value, work.rubric.libraries)

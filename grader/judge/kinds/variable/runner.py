@@ -53,7 +53,13 @@ class NotebookRunner:
         optional = sorted(DISPLAY_PACKAGES.intersection(imports))
         # The sandbox is sent each statement as it is to run. These only tell it which packages' parts to load.
         steps = [Step(MAIN, code, []) for code in program.codes] if sandbox.level == "seccomp" else []
-        opening = Open(steps, imports + (_LOADED_LATE if steps else []), work.rubric.limits, optional)
+        opening = Open(
+            steps,
+            imports + (_LOADED_LATE if steps else []),
+            work.rubric.limits,
+            optional,
+            libraries=[*work.rubric.libraries],
+        )
         self.session = Session(sandbox, work.session.watchdog, opening)
         self._step: int | None = None  # The one that is running.
 
