@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from grader.course.assignment import Assignment as Assignment
     from grader.course.draw import Draw as Draw
     from grader.judge.kinds.function.probe import Probe as Probe
+    from grader.judge.kinds.function.random_weights import random_weights as random_weights
     from grader.judge.kinds.scenario.exercise import Gradient as Gradient
     from grader.model.conventions import Conventions as Conventions
     from grader.model.figures import Picture as Picture
@@ -29,6 +30,7 @@ _HOMES = {
     "Table": "model.figures",
     "Probe": "judge.kinds.function.probe",
     "close": "values.compare",
+    "random_weights": "judge.kinds.function.random_weights",
 }
 
 

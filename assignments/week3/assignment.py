@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from planar_utils import load_planar_dataset
 
-from grader import Assignment, Conventions, Draw, Picture, Probe, Series, Table, close
+from grader import Assignment, Conventions, Draw, Picture, Probe, Series, Table, close, random_weights
 
 TAUGHT_RATES = (1.2, 0.5)
 
@@ -65,19 +65,7 @@ def layer_sizes(draw: Draw) -> dict[str, Any]:
 
 def small_random_weights(probe: Probe) -> Iterator[tuple[str, str]]:
     """Editions seed differently, so weights are judged by their mean and spread, each to over six standard errors."""
-    for name in ("W1", "W2"):
-        W = probe.result[name]
-        if not np.std(W) > 0:
-            yield name, f"`{name}` is not random. If all units start alike, they learn alike and never differ."
-        elif abs(np.mean(W)) > 0.2 * np.std(W):
-            yield name, f"`{name}` has mean {np.mean(W):.2g}, but should be centred on 0. Is it a normal draw?"
-        elif not 0.0088 < np.std(W) < 0.0112:
-            yield name, f"`{name}` has a spread of {np.std(W):.2g}, but it should be 0.01. Large weights saturate tanh."
-        elif min(np.std(W, axis=0).min(), np.std(W, axis=1).min()) < 1e-6:
-            yield name, f"`{name}` repeats one row or column. Each entry needs a random draw of its own."
-    for name in ("b1", "b2"):
-        if np.any(probe.result[name] != 0):
-            yield name, f"`{name}` should be all zeros."
+    return random_weights(probe, spread=0.01)
 
 
 @week3.exercise(points=10, check=small_random_weights, public=2, hidden=1)

@@ -8,9 +8,11 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
+from grader.course.any_sign import AnySign, declared_groups
 from grader.course.draw import Draw
 from grader.course.forbidden import checked_names
 from grader.judge.kinds.function.exercise import Drawing, Layout, PropertyCheck
+from grader.judge.kinds.function.signs import SignGroup
 from grader.judge.rubric import FullRun
 from grader.model.conventions import Conventions
 from grader.model.limits import Limits
@@ -39,6 +41,8 @@ class DeclaredExercise(Struct, frozen=True):
     ungraded: tuple[str, ...]
     layouts: tuple[Layout, ...]
     forbid: tuple[str, ...] = ()
+    exact: tuple[str, ...] = ()
+    any_sign: tuple[SignGroup, ...] = ()
     mistakes: list[DeclaredMistake] = []
 
     def mistake(self, name: str, *, hint: str, replace: str, by: str | list[str]) -> None:
@@ -54,6 +58,7 @@ class DeclaredScenario(Struct, frozen=True):
     public: int
     hidden: int
     forbid: tuple[str, ...] = ()
+    any_sign: tuple[SignGroup, ...] = ()
 
 
 @dataclass
@@ -90,6 +95,8 @@ class Assignment:
         ungraded: Sequence[str] = (),
         layouts: Sequence[Layout] = (),
         forbid: Sequence[str] = (),
+        exact: Sequence[str] = (),
+        any_sign: AnySign = (),
     ) -> Callable[[Arguments], DeclaredExercise]:
         """Decorate a function that is named after a reference function, and draws one case's arguments.
 
@@ -100,17 +107,21 @@ class Assignment:
         `ungraded` names parts of the result, such as a cache, that may hold anything.
         Each `layout(result, arguments)` in `layouts` turns the reference's result into another form that is right.
         `forbid` names the functions, methods, classes and modules that the student's code may not call.
+        `exact` names arguments whose exact values matter, such as a singular matrix.
+        `any_sign` says which results are right with either sign, as in `{"Q": "columns", "R": "rows"}`.
         """
         _check_numbers(points, public, hidden)
         if not all(function is None or callable(function) for function in (cost, check, picture)):
             raise TypeError("cost, check and picture must be functions")
         if not isinstance(ungraded, list | tuple) or not all(isinstance(name, str) for name in ungraded):
             raise TypeError('ungraded must be a list of names, such as ["cache"]')
+        if not isinstance(exact, list | tuple) or not all(isinstance(name, str) for name in exact):
+            raise TypeError('exact must be a list of names, such as ["A"]')
         if not isinstance(layouts, list | tuple) or not all(map(callable, layouts)):
             raise TypeError("layouts must be a list of functions")
         if cost and check:
             raise ValueError("a check replaces the gradient check, so an exercise cannot have a cost too")
-        names = checked_names(forbid)
+        names, signs = checked_names(forbid), declared_groups(any_sign)
 
         def declare(arguments: Arguments) -> DeclaredExercise:
             exercise = DeclaredExercise(
@@ -125,22 +136,24 @@ class Assignment:
                 tuple(ungraded),
                 tuple(layouts),
                 forbid=names,
+                exact=tuple(exact),
+                any_sign=signs,
             )
             return self._add(arguments.__name__, exercise)
 
         return declare
 
     def scenario(
-        self, *, points: float, public: int = 3, hidden: int = 3, forbid: Sequence[str] = ()
+        self, *, points: float, public: int = 3, hidden: int = 3, forbid: Sequence[str] = (), any_sign: AnySign = ()
     ) -> Callable[[Any], DeclaredScenario]:
         """Decorate a function of `code` and `draw` that uses the student's classes, and yields named results.
 
         It runs once with the reference as `code` and once with the student's, and the results are compared.
         """
         _check_numbers(points, public, hidden)
-        names = checked_names(forbid)
+        names, signs = checked_names(forbid), declared_groups(any_sign)
         return lambda function: self._add(
-            function.__name__, DeclaredScenario(function, points, public, hidden, forbid=names)
+            function.__name__, DeclaredScenario(function, points, public, hidden, forbid=names, any_sign=signs)
         )
 
     def oracle(self, function: Callable[..., Any]) -> Callable[..., Any]:

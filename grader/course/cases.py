@@ -16,9 +16,16 @@ from msgspec.structs import replace
 
 from grader.course.assignment import DeclaredExercise
 from grader.course.draw import LARGER_BY, Draw, Redraw, drawn_again
-from grader.course.expected import check_is_value, expecting, in_layout, on_their_own_scale, paths_named
+from grader.course.expected import (
+    allowing_rounded_zeros,
+    check_is_value,
+    expecting,
+    in_layout,
+    on_their_own_scale,
+    paths_named,
+)
+from grader.course.gradients import with_gradients
 from grader.judge.kinds.function.exercise import Case, Cases
-from grader.judge.kinds.function.gradient import differentiated, numerical_gradient
 from grader.judge.reference import call_seeded
 from grader.model.code import Signature
 from grader.model.text import listed
@@ -26,7 +33,6 @@ from grader.sandbox.messages import StudentArgument
 from grader.values import wire
 from grader.values.compare import close
 from grader.values.handles import with_handles
-from grader.values.kind import TOLERANCE
 from grader.values.paths import at, walk
 
 MAX_DRAWS = 2000
@@ -71,12 +77,13 @@ class CaseGenerator(Struct, frozen=True):
         self._check_arguments(arguments)
         function = self.functions[self.signature.name]
         result = self._called(function, arguments)
+        exact = {name: arguments[name] for name in self.declared.exact}
         try:
             keys = [key for path, _ in walk(result) for key in path[-1:] if isinstance(key, float)]
-            moved = self._called(function, _rounded(arguments, keys))
+            moved = self._called(function, _rounded(arguments, keys) | exact)
         except Exception:  # The reference insists on exact arguments, such as probabilities that add up to 1.
             moved = result
-        case = expecting(arguments, result, moved, self.result_names, self.declared.ungraded)
+        case = expecting(arguments, result, moved, self.result_names, self.declared.ungraded, self.declared.any_sign)
         if missing := [
             name for name in self.declared.ungraded if not paths_named(case.expected, self.result_names, [name])
         ]:
@@ -84,10 +91,13 @@ class CaseGenerator(Struct, frozen=True):
         case = replace(
             case, student_arguments=dict(self._student_arguments(draw, arguments)), examples=draw.m, drawn=drawn
         )
-        case = replace(case, gradients=self._gradients(draw, case)) if self.declared.cost else case
+        case = self._with_gradients(case) if self.declared.cost else case
         others = enumerate(self.declared.layouts, 1)
         layouts = [in_layout(case, number, layout, result, moved, self.declared.ungraded) for number, layout in others]
-        return replace(case, other_layouts=tuple(layouts))
+        forms = [allowing_rounded_zeros(form) if exact else form for form in (case, *layouts)]
+        if self.declared.check:  # It gets the student's result with the student's own signs.
+            forms = [replace(form, any_sign=()) for form in forms]
+        return replace(forms[0], other_layouts=tuple(forms[1:]))
 
     def _check_arguments(self, arguments: object) -> None:
         """An argument that the reference does not take is an extra one, unless it looks like one that is missing."""
@@ -99,27 +109,19 @@ class CaseGenerator(Struct, frozen=True):
             if missing not in self.signature.defaults or difflib.get_close_matches(missing, extras, cutoff=0.8):
                 drawn = listed([repr(key) for key in arguments]) or "nothing"
                 raise TypeError(f"the reference's {name} takes {missing!r}, but this case gives it {drawn}")
+        if unknown := [key for key in self.declared.exact if key not in arguments]:
+            raise ValueError(f"{unknown[0]!r} is to be exact, but the case has no such argument")
         check_is_value("an argument", arguments)
 
-    def _gradients(self, draw: Draw, case: Case) -> dict[str, Any]:
+    def _with_gradients(self, case: Case) -> Case:
         assert self.declared.cost
         cost = partial(self.declared.cost, SimpleNamespace(**self.functions))
         if not isinstance(cost(**case.arguments), numbers.Real | np.ndarray):
             raise TypeError("a cost must return a number, or an array of numbers to add up")
-        pairs = dict(differentiated(case.leaves, case.arguments))
-        if not pairs:
+        case = with_gradients(case, cost)
+        if not case.gradients:
             raise ValueError(f"{self.signature.name} has a cost, but no result named d<argument> to check against it")
-        gradients = {name: numerical_gradient(cost, case.arguments, parameter) for name, parameter in pairs.items()}
-        for leaf in (leaf for leaf in case.leaves if leaf.name in pairs):
-            measured = gradients[leaf.name]
-            if not np.linalg.norm(measured) > 1e-3:
-                raise Redraw(f"the cost has no slope in {pairs[leaf.name].name}")
-            if close(leaf.value, measured, TOLERANCE / 4):
-                continue
-            if not close(numerical_gradient(cost, case.arguments, pairs[leaf.name], 3), measured, TOLERANCE / 100):
-                raise Redraw(f"the cost has a kink in {pairs[leaf.name].name}")
-            raise ValueError(f"the reference's {leaf.name} is not the gradient of the cost in {pairs[leaf.name].name}")
-        return gradients
+        return case
 
     def _student_arguments(self, draw: Draw, arguments: dict[str, Any]) -> Iterator[tuple[str, StudentArgument]]:
         """The arguments that are another exercise's result, or a part of it, unless the case has changed them since."""

@@ -45,16 +45,28 @@ class Draw:
         self.m: int | None = None
         self._number, self._larger_by = number, larger_by
         self._sizes = [int(size) for size in self.rng.permutation(SIZES)]
+        self._used: set[int] = set()
 
-    def size(self) -> int:
-        """A small dimension, different from every other in this case, so that no mix-up of axes goes unnoticed."""
-        if not self._sizes:
-            raise ValueError(f"a case can have at most {len(SIZES)} different sizes")
-        return self._sizes.pop()
+    def size(self, *, low: int | None = None, high: int | None = None) -> int:
+        """A small dimension, different from every other in this case, so that no mix-up of axes goes unnoticed.
 
-    def examples(self) -> int:
+        `low` and `high` are the least and the most that it may be.
+        """
+        if low is not None or high is not None:
+            size = self._size_within(low, high)
+        elif self._sizes:
+            size = self._sizes[-1]
+        else:
+            raise ValueError(
+                f"a case can have at most {len(SIZES)} different sizes, unless you give them a higher high"
+            )
+        self._used.add(size)
+        self._sizes = [other for other in self._sizes if other != size]
+        return size
+
+    def examples(self, *, low: int | None = None, high: int | None = None) -> int:
         """A size that counts examples. The vectorisation check makes it grow."""
-        size = self.size() * self._larger_by
+        size = self.size(low=low, high=high) * self._larger_by
         self.m = self.m or size
         return size
 
@@ -79,6 +91,19 @@ class Draw:
         """Draw the case again unless `condition` is true, or true everywhere."""
         if self._larger_by == 1 and not np.all(np.asarray(condition)):
             raise Redraw("this requirement is not met")
+
+    def _size_within(self, low: int | None, high: int | None) -> int:
+        if not all(bound is None or isinstance(bound, int | np.integer) for bound in (low, high)):
+            raise TypeError("low and high must be whole numbers")
+        low = SIZES[0] if low is None else low
+        high = max(SIZES[0], low) + len(SIZES) - 1 if high is None else high
+        if not 1 <= low <= high:
+            raise ValueError(f"a size needs 1 <= low <= high, and here low is {low} and high is {high}")
+        if sum(low <= size <= high for size in self._used) > high - low:
+            raise Redraw(f"every size from {low} to {high} is taken. Sizes in a case all differ, so widen the bounds")
+        while (size := int(self.rng.integers(low, high + 1))) in self._used:
+            pass
+        return size
 
 
 def drawn_again(

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
+from grader.course.any_sign import groups_for
 from grader.course.draw import Redraw
 from grader.judge.kinds.function.compare import read_result
 from grader.judge.kinds.function.exercise import Case, Layout
+from grader.judge.kinds.function.signs import SignGroup, with_expected_signs
 from grader.model.text import RESULT
 from grader.values import wire
 from grader.values.compare import close
@@ -23,11 +25,19 @@ from grader.values.table import FOREIGN, describe, kind_of
 MARGIN = 10
 TINY = 1e-9  # A smaller result is either a true value, or a zero with a rounding error, as a residual is.
 ROUNDING_ERROR = 1e-7  # Allowed in such a zero.
-_UNSTABLE = "the reference's result is not finite, or changes when its arguments are rounded"
+_UNSTABLE = (
+    "the reference's result is not finite, or changes when its arguments are rounded. "
+    "For a matrix that is meant to be singular use exact=, and for a result that may change sign use any_sign="
+)
 
 
 def expecting(
-    arguments: dict[str, Any], result: Any, moved: Any, names: tuple[str, ...], ungraded: Collection[str]
+    arguments: dict[str, Any],
+    result: Any,
+    moved: Any,
+    names: tuple[str, ...],
+    ungraded: Collection[str],
+    any_sign: Sequence[SignGroup] = (),
 ) -> Case:
     """`moved` is the result for slightly rounded arguments. If that differs much, float32 could fail."""
     expected = wire.copied(result)
@@ -39,6 +49,8 @@ def expecting(
     values, problems = read_result(case, wire.copied(moved))
     if problems:
         raise Redraw(_UNSTABLE)
+    case = replace(case, any_sign=groups_for(any_sign, case.leaves))
+    values = with_expected_signs(values, case.leaves, case.any_sign)
     margins = {leaf.name: _margin(leaf.value, values[leaf.name]) for leaf in case.leaves}
     return replace(case, margins={name: margin for name, margin in margins.items() if margin is not None})
 
@@ -56,6 +68,18 @@ def _margin(value: Any, moved: Any) -> Any:
         raise Redraw(_UNSTABLE)
     is_list_of_floats = isinstance(value, list) and size is not None
     return np.maximum(MARGIN * abs(moved - whole), ZERO_MARGIN) if is_list_of_floats else None
+
+
+def allowing_rounded_zeros(case: Case) -> Case:
+    """Exact arguments are not rounded, so only its size tells that a result, such as a determinant, is a zero."""
+    margins = dict(case.margins)
+    for leaf in case.leaves:
+        if (size := _size(leaf.value)) is not None:
+            is_zero = (np.abs(leaf.value) if isinstance(leaf.value, list) else size) < ROUNDING_ERROR / MARGIN
+            if np.any(is_zero):
+                margin = np.maximum(margins.get(leaf.name, 0.0), ROUNDING_ERROR * is_zero)
+                margins[leaf.name] = margin if margin.ndim else float(margin)
+    return replace(case, margins=margins)
 
 
 def on_their_own_scale(cases: Sequence[Case]) -> list[Case]:
@@ -90,7 +114,7 @@ def in_layout(case: Case, number: int, layout: Layout, result: Any, moved: Any, 
     own = wire.copied(result)
     if (changed := layout(own, wire.copied(case.arguments))) is None:
         raise TypeError("a layout must return the result in its other form")
-    other = expecting(case.arguments, changed, laid_out(moved), _names(case, own, changed), ungraded)
+    other = expecting(case.arguments, changed, laid_out(moved), _names(case, own, changed), ungraded, case.any_sign)
     # To find the gradients in the new layout, double the reference's and see which parts change.
     doubled = case.expected
     for leaf in (leaf for leaf in case.leaves if leaf.name in case.gradients):

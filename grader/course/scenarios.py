@@ -2,7 +2,7 @@
 
 import ast
 import inspect
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from grader.course.assignment import Assignment, DeclaredExercise, DeclaredScenario
 from grader.course.cases import drawn_cases
-from grader.course.draw import Draw, Redraw, play
+from grader.course.draw import Redraw, play
 from grader.course.expected import expecting, on_their_own_scale
 from grader.course.forbidden import watched_reference
 from grader.course.functions import Locating, callees
@@ -28,7 +28,6 @@ from grader.values.compare import close
 from grader.values.kind import TOLERANCE
 
 MAX_SLOPES = 20  # Entries of a gradient that are measured.
-Scenario = Callable[[Any, Draw], Iterable[Any]]
 
 
 def scenario_exercises(
@@ -86,7 +85,7 @@ def _cases(
     locating: Locating,
 ) -> Cases:
     with locating(declared.function), np.errstate(all="ignore"):
-        draw_case = partial(_case, declared.function, forbidden.definitions, reference)
+        draw_case = partial(_case, declared, forbidden.definitions, reference)
         cases = on_their_own_scale(drawn_cases(key, secret, declared.public, declared.hidden, draw_case))
         if forbidden.names:
             with watched_reference(declared.function.__name__, forbidden, reference, source) as watched:
@@ -109,10 +108,12 @@ def _connection_to(reference: dict[str, Any]) -> Connection:
     return Connection(ask)
 
 
-def _case(scenario: Scenario, names: tuple[str, ...], reference: dict[str, Any], drawn: tuple[int, int]) -> Case:
+def _case(
+    declared: DeclaredScenario, names: tuple[str, ...], reference: dict[str, Any], drawn: tuple[int, int]
+) -> Case:
     connection, yielded = _connection_to(reference), []
     with seeded():
-        for one in yields(partial(play, scenario, reference), connection, drawn):
+        for one in yields(partial(play, declared.function, reference), connection, drawn):
             yielded.append(one)
             if one.gradient:
                 _check_gradient(one.name, one.value, one.gradient)
@@ -121,7 +122,7 @@ def _case(scenario: Scenario, names: tuple[str, ...], reference: dict[str, Any],
     if not yielded:
         raise ValueError("the scenario yields nothing")
     result = as_result(yielded)
-    case = expecting({}, result, result, tuple(one.name for one in yielded), ())
+    case = expecting({}, result, result, tuple(one.name for one in yielded), (), declared.any_sign)
     slopes = {one.name: one.value for one in yielded if one.gradient}
     return replace(case, gradients=slopes, shared=None, drawn=drawn, methods=tuple(one.method for one in yielded))
 

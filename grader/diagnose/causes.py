@@ -9,8 +9,9 @@ import numpy as np
 from grader.diagnose.diagnosis import Diagnosis
 from grader.diagnose.relations import Relation, is_binary
 from grader.judge.kinds.function.exercise import Mistake
-from grader.judge.kinds.function.runner import CaseResult
+from grader.judge.kinds.function.runner import CaseResult, read_outcome
 from grader.model.text import quoted
+from grader.sandbox.messages import Outcome
 from grader.values import wire
 from grader.values.compare import alike, as_floats, close, is_real
 from grader.values.paths import Leaf, at, leaves_of, replaced
@@ -36,9 +37,10 @@ def known_mistake(diagnosis: Diagnosis, wanted: frozenset[str]) -> tuple[Mistake
 def _reproduced(mistaken: Any, result: CaseResult, is_random: bool) -> set[str] | None:
     """The leaves that `mistaken` gets wrong, provided that the student's are wrong in the very same way."""
     affected = set()
+    signed = read_outcome(result.case, Outcome(wire.encode(mistaken))).values if result.case.any_sign else {}
     for leaf in result.case.leaves:
         try:
-            value = at(mistaken, leaf.path)
+            value = signed[leaf.name] if signed else at(mistaken, leaf.path)
         except (LookupError, TypeError):
             return None
         same = alike if is_random else close

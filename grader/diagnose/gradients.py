@@ -7,7 +7,7 @@ import numpy as np
 
 from grader.diagnose.diagnosis import Diagnosis
 from grader.diagnose.student_functions import StudentFunctions, Unusable
-from grader.judge.kinds.function.gradient import differentiated, slope_along
+from grader.judge.kinds.function.gradient import slope_along
 from grader.judge.kinds.function.runner import RunStrategy
 from grader.model.text import listed
 from grader.sandbox.session import Stopped
@@ -65,11 +65,10 @@ def _agrees_with_own_cost(diagnosis: Diagnosis, names: list[str]) -> bool:
         values = diagnosis.failure.values
         if case.student_arguments:
             values = runner.run_cases(exercise, RunStrategy(own_arguments="whole"), [case])[0].values
-        parameters = dict(differentiated(case.leaves, case.arguments))
         cost = partial(exercise.cost, student)
         for name in names:
             steepness = np.linalg.norm(values[name])
-            slope = slope_along(cost, case.arguments, parameters[name], values[name] / steepness)
+            slope = slope_along(cost, case.arguments, case.differentiated[name], values[name] / steepness)
             if not close(slope, steepness, 1e-3):
                 return False
         return True

@@ -145,6 +145,7 @@ _STORED = (
     "shared",
     "layout",
     "drawn",
+    "any_sign",
 )
 
 

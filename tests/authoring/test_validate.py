@@ -111,3 +111,9 @@ def test_a_learners_solution_keeps_its_marks_under_other_secrets(grader, monkeyp
         monkeypatch.setattr(grader, "rubrics", {f"week{week}": Course(ROOT).rubric(f"week{week}", secret)})
         (result,) = graded_by(grader, {"work.py": solution(week).encode()})
         assert lost(result) == set()
+
+
+def test_progress_is_shown_apart_from_the_results(tmp_path):
+    ran = validate(tmp_path)
+    assert "Drawing cases: capped, secret 1 of 6" in ran.stderr and "Trying mutants: 0 of" in ran.stderr
+    assert all(line.startswith("ok") for line in ran.stdout.splitlines())

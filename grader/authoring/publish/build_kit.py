@@ -124,7 +124,11 @@ def _public_half(rubric: Rubric, shipped: Mapping[str, Any], reference: Path) ->
                 wrong = replaced(wrong, leaf.path, np.add(leaf.value, 1.0))
             assert exercise.check
             with np.errstate(all="ignore"):
-                list(exercise.check(Probe(case.arguments, wrong, case.expected, public.reference, lambda _: None)))
+                list(
+                    exercise.check(
+                        Probe(case.arguments, wrong, case.expected, public.reference, lambda _: None, case.leaves)
+                    )
+                )
     return public
 
 

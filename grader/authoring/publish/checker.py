@@ -13,7 +13,12 @@ from grader.judge.rubric import Rubric
 from grader.model.errors import UserError
 from grader.selfcheck.cases_file import arguments_key
 
-_ENTRY_POINTS = ("grader.selfcheck.notebook", "grader.selfcheck.terminal", "grader.sandbox.child.subprocess_child")
+_ENTRY_POINTS = (
+    "grader.selfcheck.notebook",
+    "grader.selfcheck.terminal",
+    "grader.sandbox.child.subprocess_child",
+    "grader.judge.kinds.function.random_weights",
+)
 
 
 def checker_files(

@@ -4,9 +4,12 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
-from grader.course.assignment import Arguments
+from grader.course.any_sign import groups_for
+from grader.course.assignment import DeclaredExercise
 from grader.course.draw import Draw
+from grader.course.expected import allowing_rounded_zeros
 from grader.judge.kinds.function.exercise import Case, FunctionExercise
 from grader.judge.kinds.function.runner import CaseResult, CaseRunner, RunStrategy, read_outcome
 from grader.judge.reference import call_seeded
@@ -31,12 +34,14 @@ class WideDraw(Draw):
 
 
 def wide_cases(
-    exercise: FunctionExercise, draw: Arguments, functions: Mapping[str, Callable[..., Any]]
+    exercise: FunctionExercise, declared: DeclaredExercise, functions: Mapping[str, Callable[..., Any]]
 ) -> Iterator[Case]:
     for number in range(DRAWS):
         try:
             with np.errstate(all="ignore"):
-                arguments = with_handles(draw(WideDraw(number, number, functions, larger_by=1 + number % 3)))
+                arguments = with_handles(
+                    declared.arguments(WideDraw(number, number, functions, larger_by=1 + number % 3))
+                )
                 if number % 50 == 49:  # Some code only shows with a large count, such as a step in every hundred.
                     arguments |= {k: v + 2 * number + 2 for k, v in arguments.items() if type(v) is int and v > 1}
                 taken = {name: value for name, value in arguments.items() if name in exercise.signature.parameters}
@@ -47,8 +52,14 @@ def wide_cases(
         if close(expected, expected):
             first = exercise.cases.public[0]
             others = zip(first.other_layouts, laid_out, strict=True)
-            layouts = tuple(Case(arguments, value, like.result_names, ungraded=like.ungraded) for like, value in others)
-            yield Case(arguments, expected, first.result_names, ungraded=first.ungraded, other_layouts=layouts)
+            layouts = tuple(_case_like(like, declared, arguments, value) for like, value in others)
+            yield replace(_case_like(first, declared, arguments, expected), other_layouts=layouts)
+
+
+def _case_like(drawn: Case, declared: DeclaredExercise, arguments: dict[str, Any], expected: Any) -> Case:
+    signs = groups_for(declared.any_sign, drawn.leaves)
+    case = Case(arguments, expected, drawn.result_names, ungraded=drawn.ungraded, any_sign=signs)
+    return allowing_rounded_zeros(case) if declared.exact else case
 
 
 def behaves_alike(runner: CaseRunner, exercise: FunctionExercise, cases: list[Case]) -> bool:
@@ -67,5 +78,7 @@ def _agrees(runner: CaseRunner, exercise: FunctionExercise, case: Case) -> bool:
 def _is_right(exercise: FunctionExercise, result: CaseResult) -> bool:
     if not result.passed:
         return False
-    agrees = alike if exercise.cases.is_random else close  # Negating a normal draw changes nothing that matters.
-    return all(agrees(result.values[leaf.name], leaf.value) for leaf in result.case.leaves)
+    case, values = result.case, result.values
+    if exercise.cases.is_random:  # Negating a normal draw changes nothing that matters.
+        return all(alike(values[leaf.name], leaf.value) for leaf in case.leaves)
+    return all(close(values[leaf.name], leaf.value, margin=case.margins.get(leaf.name, 0.0)) for leaf in case.leaves)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from msgspec import Struct
@@ -38,9 +38,13 @@ class Validation:
     jobs: int
     full: bool = False
 
-    def stages(self) -> Iterator[Stage]:
-        """A mistake in the assignment file itself ends them with a `UserError`."""
+    def stages(self, show: Callable[[str, str], None] = lambda task, detail: None) -> Iterator[Stage]:
+        """A mistake in the assignment file itself ends them with a `UserError`. `show` is told of the progress."""
         rubric = self.rubrics[0]
+        for number, other in enumerate(self.rubrics, 1):
+            for name, exercise in other.exercises.items():
+                show("Drawing cases", f"{name}, secret {number} of {len(self.rubrics)}")
+                exercise.prepare(other.reference)
         functions = [e for r in self.rubrics for e in r.of_kind(FunctionExercise).values()]
         scenarios = [e for r in self.rubrics for e in r.of_kind(ScenarioExercise).values()]
         drawn = [e.cases for e in functions] + [e.cases for e in scenarios]
@@ -52,7 +56,7 @@ class Validation:
 
         others = sorted(path for path in self.course.folder(self.name).glob("solutions/*") if not is_clutter(path.name))
         solutions = [self.course.reference_file(self.name), *others]
-        remarks = self._try_out(solutions)
+        remarks = self._try_out(solutions, partial(show, "Trying solutions"))
         right = len(solutions) - len({remark.file for remark in remarks})
         yield Stage(f"Solutions, with the reference: {right} of {len(solutions)} earn full marks", remarks)
         if any(remark.file == solutions[0] for remark in remarks):
@@ -61,11 +65,11 @@ class Validation:
         counts = {name: len(e.mistakes) for name, e in rubric.of_kind(FunctionExercise).items()}
         mistakes = [KnownMistake(name, number) for name, count in counts.items() for number in range(count)]
         if mistakes:
-            remarks = self._try_out(mistakes)
+            remarks = self._try_out(mistakes, partial(show, "Trying declared mistakes"))
             yield Stage(f"Declared mistakes: {len(mistakes) - len(remarks)} of {len(mistakes)} are named", remarks)
 
         mutants = list(mutants_of(rubric))
-        remarks = self._try_out(mutants)
+        remarks = self._try_out(mutants, partial(show, "Trying mutants"))
         kinds = Counter(remark.kind for remark in remarks)
         killed, equivalent, survivors = len(mutants) - len(remarks), kinds["equivalent"], kinds["survivor"]
         yield Stage(f"Mutants: {killed:,} killed, {equivalent} equivalent, {survivors} survive", remarks)
@@ -83,14 +87,16 @@ class Validation:
     def worker(self) -> AbstractContextManager[Callable[[Subject], list[Remark] | UserError]]:
         return validation_worker(self.course, self.rubrics)
 
-    def _try_out(self, subjects: Sequence[Subject]) -> list[Remark]:
+    def _try_out(self, subjects: Sequence[Subject], show: Callable[[str], None]) -> list[Remark]:
         found: dict[int, list[Remark]] = {}
+        show(f"0 of {len(subjects):,} done")
         for index, remarks in run_pool(self.worker, subjects, self.jobs):
             if remarks is None:
                 raise UserError(f"A process that was validating {self.name} died.")
             if isinstance(remarks, UserError):
                 raise remarks
             found[index] = remarks
+            show(f"{len(found):,} of {len(subjects):,} done")
         return [remark for index in sorted(found) for remark in found[index]]
 
     def _draw_pictures(self) -> None:

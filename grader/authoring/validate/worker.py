@@ -141,8 +141,8 @@ class ValidationWorker:
 
     def _wide_cases(self, name: str) -> list[Case]:
         if name not in self.wide:
-            draw = self.assignment.exercises[name].arguments
-            self.wide[name] = list(wide_cases(self.functions[name], draw, self.reference))
+            declared = self.assignment.exercises[name]
+            self.wide[name] = list(wide_cases(self.functions[name], declared, self.reference))
         return self.wide[name]
 
 

@@ -1,5 +1,6 @@
 """The commands for writing a course: `grader init`, `new`, `validate` and `publish`."""
 
+import sys
 from pathlib import Path
 
 import click
@@ -47,17 +48,22 @@ def validate(name: str, course: Path | None, secrets: int, equivalent: bool, ful
     Right solutions must earn full marks, declared mistakes must be named, and every small edit that changes what the
     reference does must lose points.
     """
+    from grader.authoring.validate.progress import Progress
     from grader.authoring.validate.stages import Validation
     from grader.batch.pool import cores
     from grader.course.load import Course
 
     root, faults = options.course_in_use(course), 0
-    for stage in Validation(Course(root), name, secrets, cores(), full).stages():
-        click.echo(f"{click.style('FAIL', 'red') if stage.faults else click.style('ok  ', 'green')} {stage.summary}")
-        for remark in stage.remarks if equivalent else stage.faults:
-            line = f", line {remark.line}" if remark.line else ""
-            click.echo(f"     {remark.file.relative_to(root)}{line}: {remark.message}")
-        faults += len(stage.faults)
+    with Progress(sys.stderr) as progress:
+        for stage in Validation(Course(root), name, secrets, cores(), full).stages(progress.show):
+            progress.clear()
+            click.echo(
+                f"{click.style('FAIL', 'red') if stage.faults else click.style('ok  ', 'green')} {stage.summary}"
+            )
+            for remark in stage.remarks if equivalent else stage.faults:
+                line = f", line {remark.line}" if remark.line else ""
+                click.echo(f"     {remark.file.relative_to(root)}{line}: {remark.message}")
+            faults += len(stage.faults)
     if faults:
         raise UserError(f"{name} is not ready: {faults} of the things tried went wrong.")
 

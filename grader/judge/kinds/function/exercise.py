@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from grader.judge.exercise import Exercise
 from grader.judge.kinds.function.probe import Probe
+from grader.judge.kinds.function.signs import SignGroup
 from grader.judge.reference import Reference
 from grader.model.code import Signature
 from grader.model.errors import UserError
@@ -44,6 +45,8 @@ class Case(Struct, frozen=True, eq=False, dict=True):
     other_layouts: tuple["Case", ...] = ()
     drawn: tuple[int, int] = (0, 0)  # The seed and the number that it was drawn with.
     methods: tuple[str, ...] = ()  # For a scenario: the method that gave each result.
+    differentiated: dict[str, Leaf] = {}  # By result name: the input that it is the gradient in. A kit has none.
+    any_sign: tuple[SignGroup, ...] = ()
 
     @cached_property
     def encoded(self) -> dict[str, bytes]:
@@ -119,7 +122,7 @@ class FunctionExercise(Exercise, frozen=True, eq=False, dict=True, kw_only=True)
         """The property check is tried once too, so that any data that it reads is noted."""
         first = self.cases.public[0]
         with suppress(UserError), np.errstate(all="ignore"):  # A fault in a check is reported where it counts.
-            probe = Probe(first.arguments, first.expected, first.expected, reference, lambda _: None)
+            probe = Probe(first.arguments, first.expected, first.expected, reference, lambda _: None, first.leaves)
             list(self.check(probe) if self.check else ())
         return without_handles([(case.arguments, case.expected) for case in (*self.cases.public, *self.cases.hidden)])
 

@@ -1,21 +1,13 @@
 """Gradients by central differences."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from grader.values.paths import Leaf, leaves_of, replaced
+from grader.values.paths import Leaf, replaced
 
 STEP = 1e-5
-
-
-def differentiated(results: Sequence[Leaf], arguments: dict[str, Any]) -> Iterator[tuple[str, Leaf]]:
-    """Pairs each result called `d<name>` with the argument, or the entry of one, called `<name>`."""
-    inputs = {leaf.name: leaf for leaf in leaves_of(arguments, ["arguments"])}
-    for result in results:
-        if result.name.startswith("d") and result.name[1:] in inputs:
-            yield result.name, inputs[result.name[1:]]
 
 
 def slope_along(cost: Callable[..., Any], arguments: dict[str, Any], parameter: Leaf, direction: Any) -> float:

@@ -57,7 +57,7 @@ def helper_from(runner: CaseRunner, verdict: FunctionVerdict) -> Helper:
     return Helper(
         exercise.name,
         is_right=verdict.status == "passed" and not strategy.spelling,
-        varies=exercise.cases.is_random or exercise.check is not None,
+        varies=exercise.cases.is_random or exercise.check is not None or bool(exercise.cases.public[0].any_sign),
         used_reference_helper=bool(verdict.lent),
         crashed=verdict.crashed,
         in_place=_changed_in_place(runner, verdict),

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from grader.judge.kinds.function.compare import Problem, read_result, rebuilt, sharing_problems, value_problems
 from grader.judge.kinds.function.exercise import Case, FunctionExercise
 from grader.judge.kinds.function.probe import Probe
+from grader.judge.kinds.function.signs import with_expected_signs
 from grader.judge.kinds.function.spelling import Spelling
 from grader.judge.reference import Unanswered
 from grader.judge.reference_runner import NOT_KNOWN
@@ -153,7 +154,9 @@ class CaseRunner:
         case = result.case
         if exercise.check:
             own = rebuilt(case, result.values)
-            probe = Probe(case.arguments, own, case.expected, self.rubric.reference, lambda c: rerun(case, c))
+            probe = Probe(
+                case.arguments, own, case.expected, self.rubric.reference, lambda c: rerun(case, c), case.leaves
+            )
             with np.errstate(all="ignore"):
                 problems = [Problem("values", name, message) for name, message in exercise.check(probe)]
         else:
@@ -191,7 +194,9 @@ def read_outcome(case: Case, outcome: Outcome) -> CaseResult:
     if outcome.raised:
         return CaseResult(case, outcome, None, {}, [Problem("structure", "")])
     returned = decoded(outcome.value)
-    return CaseResult(case, outcome, returned, *read_result(case, returned))
+    values, problems = read_result(case, returned)
+    values = values if problems else with_expected_signs(values, case.leaves, case.any_sign)
+    return CaseResult(case, outcome, returned, values, problems)
 
 
 def decoded(encoded: bytes) -> Any:
