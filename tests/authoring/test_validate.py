@@ -116,4 +116,4 @@ def test_a_learners_solution_keeps_its_marks_under_other_secrets(grader, monkeyp
 def test_progress_is_shown_apart_from_the_results(tmp_path):
     ran = validate(tmp_path)
     assert "Drawing cases: capped, secret 1 of 6" in ran.stderr and "Trying mutants: 0 of" in ran.stderr
-    assert all(line.startswith("ok") for line in ran.stdout.splitlines())
+    assert "Drawing" not in ran.stdout and "Trying" not in ran.stdout
