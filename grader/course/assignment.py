@@ -16,6 +16,7 @@ from grader.judge.kinds.function.signs import SignGroup
 from grader.judge.rubric import FullRun
 from grader.model.conventions import Conventions
 from grader.model.limits import Limits
+from grader.values.frames.frame import TableRules
 
 Arguments = Callable[[Draw], dict[str, Any]]
 Declared = TypeVar("Declared")
@@ -44,6 +45,7 @@ class DeclaredExercise(Struct, frozen=True):
     exact: tuple[str, ...] = ()
     any_sign: tuple[SignGroup, ...] = ()
     mistakes: list[DeclaredMistake] = []
+    tables: TableRules = TableRules()
 
     def mistake(self, name: str, *, hint: str, replace: str, by: str | list[str]) -> None:
         """Declare a known mistake as an edit to the reference function. `by` may list several forms of it."""
@@ -58,6 +60,7 @@ class DeclaredScenario(Struct, frozen=True):
     public: int
     hidden: int
     forbid: tuple[str, ...] = ()
+    tables: TableRules = TableRules()
     any_sign: tuple[SignGroup, ...] = ()
 
 
@@ -97,6 +100,9 @@ class Assignment:
         forbid: Sequence[str] = (),
         exact: Sequence[str] = (),
         any_sign: AnySign = (),
+        row_order: bool | str | Sequence[str] = True,
+        column_order: bool = False,
+        index: bool | None = None,
     ) -> Callable[[Arguments], DeclaredExercise]:
         """Decorate a function that is named after a reference function, and draws one case's arguments.
 
@@ -109,6 +115,9 @@ class Assignment:
         `forbid` names the functions, methods, classes and modules that the student's code may not call.
         `exact` names arguments whose exact values matter, such as a singular matrix.
         `any_sign` says which results are right with either sign, as in `{"Q": "columns", "R": "rows"}`.
+
+        The rest are for tables. `row_order` is True, False, or the columns that the rows are sorted by, with ties in
+        any order. `index=True` compares even row numbers, and with `index=False` a label may be in a column instead.
         """
         _check_numbers(points, public, hidden)
         if not all(function is None or callable(function) for function in (cost, check, picture)):
@@ -122,6 +131,7 @@ class Assignment:
         if cost and check:
             raise ValueError("a check replaces the gradient check, so an exercise cannot have a cost too")
         names, signs = checked_names(forbid), declared_groups(any_sign)
+        tables = TableRules.of(row_order, column_order, index)
 
         def declare(arguments: Arguments) -> DeclaredExercise:
             exercise = DeclaredExercise(
@@ -138,13 +148,23 @@ class Assignment:
                 forbid=names,
                 exact=tuple(exact),
                 any_sign=signs,
+                tables=tables,
             )
             return self._add(arguments.__name__, exercise)
 
         return declare
 
     def scenario(
-        self, *, points: float, public: int = 3, hidden: int = 3, forbid: Sequence[str] = (), any_sign: AnySign = ()
+        self,
+        *,
+        points: float,
+        public: int = 3,
+        hidden: int = 3,
+        row_order: bool | str | Sequence[str] = True,
+        column_order: bool = False,
+        index: bool | None = None,
+        forbid: Sequence[str] = (),
+        any_sign: AnySign = (),
     ) -> Callable[[Any], DeclaredScenario]:
         """Decorate a function of `code` and `draw` that uses the student's classes, and yields named results.
 
@@ -152,8 +172,9 @@ class Assignment:
         """
         _check_numbers(points, public, hidden)
         names, signs = checked_names(forbid), declared_groups(any_sign)
+        tables = TableRules.of(row_order, column_order, index)
         return lambda function: self._add(
-            function.__name__, DeclaredScenario(function, points, public, hidden, forbid=names, any_sign=signs)
+            function.__name__, DeclaredScenario(function, points, public, hidden, names, tables, signs)
         )
 
     def oracle(self, function: Callable[..., Any]) -> Callable[..., Any]:

@@ -30,10 +30,13 @@ from grader.judge.reference import call_seeded
 from grader.model.code import Signature
 from grader.model.text import listed
 from grader.sandbox.messages import StudentArgument
+from grader.sandbox.seeds import advance_generators
 from grader.values import wire
 from grader.values.compare import close
 from grader.values.handles import with_handles
+from grader.values.native import as_plain
 from grader.values.paths import at, walk
+from grader.values.tensors import in_double_precision
 
 MAX_DRAWS = 2000
 
@@ -80,10 +83,13 @@ class CaseGenerator(Struct, frozen=True):
         exact = {name: arguments[name] for name in self.declared.exact}
         try:
             keys = [key for path, _ in walk(result) for key in path[-1:] if isinstance(key, float)]
-            moved = self._called(function, _rounded(arguments, keys) | exact)
+            moved = self._called(function, _rounded(as_plain(arguments), keys) | exact)
         except Exception:  # The reference insists on exact arguments, such as probabilities that add up to 1.
             moved = result
-        case = expecting(arguments, result, moved, self.result_names, self.declared.ungraded, self.declared.any_sign)
+        declared = self.declared
+        case = expecting(
+            arguments, result, moved, self.result_names, declared.ungraded, declared.tables, declared.any_sign
+        )
         if missing := [
             name for name in self.declared.ungraded if not paths_named(case.expected, self.result_names, [name])
         ]:
@@ -93,9 +99,12 @@ class CaseGenerator(Struct, frozen=True):
         )
         case = self._with_gradients(case) if self.declared.cost else case
         others = enumerate(self.declared.layouts, 1)
-        layouts = [in_layout(case, number, layout, result, moved, self.declared.ungraded) for number, layout in others]
+        layouts = [
+            in_layout(case, number, layout, result, moved, declared.ungraded, declared.tables)
+            for number, layout in others
+        ]
         forms = [allowing_rounded_zeros(form) if exact else form for form in (case, *layouts)]
-        if self.declared.check:  # It gets the student's result with the student's own signs.
+        if declared.check:  # It gets the student's result with the student's own signs.
             forms = [replace(form, any_sign=()) for form in forms]
         return replace(forms[0], other_layouts=tuple(forms[1:]))
 
@@ -115,7 +124,7 @@ class CaseGenerator(Struct, frozen=True):
 
     def _with_gradients(self, case: Case) -> Case:
         assert self.declared.cost
-        cost = partial(self.declared.cost, SimpleNamespace(**self.functions))
+        cost = in_double_precision(partial(self.declared.cost, SimpleNamespace(**self.functions)))
         if not isinstance(cost(**case.arguments), numbers.Real | np.ndarray):
             raise TypeError("a cost must return a number, or an array of numbers to add up")
         case = with_gradients(case, cost)
@@ -137,7 +146,7 @@ class CaseGenerator(Struct, frozen=True):
 
     def _is_random(self, case: Case) -> bool:
         def after_other_draws(**arguments: Any) -> Any:
-            np.random.random(), np.random.default_rng()
+            advance_generators()
             return self.functions[self.signature.name](**arguments)
 
         return not close(self.result(after_other_draws, case.arguments), case.expected)

@@ -26,6 +26,7 @@ from grader.sandbox.objects import Objects
 from grader.sandbox.seeds import seeded
 from grader.values.compare import close
 from grader.values.kind import TOLERANCE
+from grader.values.library import LIBRARIES
 
 MAX_SLOPES = 20  # Entries of a gradient that are measured.
 
@@ -106,7 +107,7 @@ def _connection_to(reference: dict[str, Any]) -> Connection:
             kind = exception_class(tuple(class_names(type(error))))
             raise kind(str(error)).with_traceback(error.__traceback__) from None
 
-    return Connection(ask)
+    return Connection(ask, LIBRARIES)
 
 
 def _case(
@@ -123,7 +124,7 @@ def _case(
     if not yielded:
         raise ValueError("the scenario yields nothing")
     result = as_result(yielded)
-    case = expecting({}, result, result, tuple(one.name for one in yielded), (), declared.any_sign)
+    case = expecting({}, result, result, tuple(one.name for one in yielded), (), declared.tables, declared.any_sign)
     slopes = {one.name: one.value for one in yielded if one.gradient}
     return replace(case, gradients=slopes, shared=None, drawn=drawn, methods=tuple(one.method for one in yielded))
 

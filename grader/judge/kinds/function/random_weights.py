@@ -8,6 +8,7 @@ import numpy as np
 from grader.judge.kinds.function.probe import Probe
 from grader.model.text import quoted
 from grader.values.compare import ENOUGH_FOR_STATISTICS, as_floats, close, is_real
+from grader.values.native import as_plain
 from grader.values.paths import at
 
 STANDARD_ERRORS = 6
@@ -24,8 +25,9 @@ def random_weights(probe: Probe, spread: float | None = None) -> Iterator[tuple[
     sizes = [np.size(leaf.value) for leaf in probe.leaves if _is_random(leaf.value)]
     if max(sizes, default=0) < ENOUGH_FOR_STATISTICS:
         raise ValueError(f"random_weights needs a random array of {ENOUGH_FOR_STATISTICS} entries. Draw larger sizes")
+    result = as_plain(probe.result)
     for leaf in probe.leaves:
-        actual = at(probe.result, leaf.path)
+        actual = at(result, leaf.path)
         if _is_random(leaf.value):
             fault = _fault_of_weights(as_floats(actual, leaf.value), np.asarray(leaf.value), spread)
         else:
