@@ -8,9 +8,11 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
+from grader.course.any_sign import AnySign, declared_groups
 from grader.course.draw import Draw
 from grader.course.forbidden import checked_names
 from grader.judge.kinds.function.exercise import Drawing, Layout, PropertyCheck
+from grader.judge.kinds.function.signs import SignGroup
 from grader.judge.rubric import FullRun
 from grader.model.conventions import Conventions
 from grader.model.limits import Limits
@@ -40,6 +42,8 @@ class DeclaredExercise(Struct, frozen=True):
     ungraded: tuple[str, ...]
     layouts: tuple[Layout, ...]
     forbid: tuple[str, ...] = ()
+    exact: tuple[str, ...] = ()
+    any_sign: tuple[SignGroup, ...] = ()
     mistakes: list[DeclaredMistake] = []
     tables: TableRules = TableRules()
 
@@ -57,6 +61,7 @@ class DeclaredScenario(Struct, frozen=True):
     hidden: int
     forbid: tuple[str, ...] = ()
     tables: TableRules = TableRules()
+    any_sign: tuple[SignGroup, ...] = ()
 
 
 class DeclaredVariable(Struct, frozen=True):
@@ -103,6 +108,8 @@ class Assignment:
         ungraded: Sequence[str] = (),
         layouts: Sequence[Layout] = (),
         forbid: Sequence[str] = (),
+        exact: Sequence[str] = (),
+        any_sign: AnySign = (),
         row_order: bool | str | Sequence[str] = True,
         column_order: bool = False,
         index: bool | None = None,
@@ -116,6 +123,8 @@ class Assignment:
         `ungraded` names parts of the result, such as a cache, that may hold anything.
         Each `layout(result, arguments)` in `layouts` turns the reference's result into another form that is right.
         `forbid` names the functions, methods, classes and modules that the student's code may not call.
+        `exact` names arguments whose exact values matter, such as a singular matrix.
+        `any_sign` says which results are right with either sign, as in `{"Q": "columns", "R": "rows"}`.
 
         The rest are for tables. `row_order` is True, False, or the columns that the rows are sorted by, with ties in
         any order. `index=True` compares even row numbers, and with `index=False` a label may be in a column instead.
@@ -125,11 +134,13 @@ class Assignment:
             raise TypeError("cost, check and picture must be functions")
         if not isinstance(ungraded, list | tuple) or not all(isinstance(name, str) for name in ungraded):
             raise TypeError('ungraded must be a list of names, such as ["cache"]')
+        if not isinstance(exact, list | tuple) or not all(isinstance(name, str) for name in exact):
+            raise TypeError('exact must be a list of names, such as ["A"]')
         if not isinstance(layouts, list | tuple) or not all(map(callable, layouts)):
             raise TypeError("layouts must be a list of functions")
         if cost and check:
             raise ValueError("a check replaces the gradient check, so an exercise cannot have a cost too")
-        names = checked_names(forbid)
+        names, signs = checked_names(forbid), declared_groups(any_sign)
         tables = TableRules.of(row_order, column_order, index)
 
         def declare(arguments: Arguments) -> DeclaredExercise:
@@ -145,6 +156,8 @@ class Assignment:
                 tuple(ungraded),
                 tuple(layouts),
                 forbid=names,
+                exact=tuple(exact),
+                any_sign=signs,
                 tables=tables,
             )
             return self._add(arguments.__name__, exercise)
@@ -161,15 +174,17 @@ class Assignment:
         column_order: bool = False,
         index: bool | None = None,
         forbid: Sequence[str] = (),
+        any_sign: AnySign = (),
     ) -> Callable[[Any], DeclaredScenario]:
         """Decorate a function of `code` and `draw` that uses the student's classes, and yields named results.
 
         It runs once with the reference as `code` and once with the student's, and the results are compared.
         """
         _check_numbers(points, public, hidden)
-        names, tables = checked_names(forbid), TableRules.of(row_order, column_order, index)
+        names, signs = checked_names(forbid), declared_groups(any_sign)
+        tables = TableRules.of(row_order, column_order, index)
         return lambda function: self._add(
-            function.__name__, DeclaredScenario(function, points, public, hidden, names, tables)
+            function.__name__, DeclaredScenario(function, points, public, hidden, names, tables, signs)
         )
 
     def variable(self, name: str, *, points: float) -> None:

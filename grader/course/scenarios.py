@@ -124,7 +124,7 @@ def _case(
     if not yielded:
         raise ValueError("the scenario yields nothing")
     result = as_result(yielded)
-    case = expecting({}, result, result, tuple(one.name for one in yielded), (), declared.tables)
+    case = expecting({}, result, result, tuple(one.name for one in yielded), (), declared.tables, declared.any_sign)
     slopes = {one.name: one.value for one in yielded if one.gradient}
     return replace(case, gradients=slopes, shared=None, drawn=drawn, methods=tuple(one.method for one in yielded))
 

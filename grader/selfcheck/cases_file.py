@@ -161,6 +161,7 @@ _STORED = (
     "shared",
     "layout",
     "drawn",
+    "any_sign",
     "methods",
 )
 
