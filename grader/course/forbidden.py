@@ -80,8 +80,8 @@ def watched_reference(
     file = reference["__file__"]
     watcher = Watcher(forbidden, [reference["__name__"]], lambda frame: frame.f_code.co_filename == file)
     tree = with_watched_calls(ast.parse(source))
-    # The assignment's own modules can no longer be imported, and the copy already has their names.
-    tree.body = [node for node in tree.body if not _is_import(node)]
+    # The copy already has the other names, whose statements may import the assignment's modules or read its data.
+    tree.body = [node for node in tree.body if _defines_code(node)]
     names = {**reference, WATCHER: watcher}
     exec(compile(tree, file, "exec"), names)
     watcher.found = None
@@ -92,5 +92,7 @@ def watched_reference(
         raise UserError(f"{file}, line {line}: the reference calls {found.message}, which {exercise} forbids.")
 
 
-def _is_import(node: ast.stmt) -> bool:
-    return isinstance(node, ast.Import) or (isinstance(node, ast.ImportFrom) and node.module != "__future__")
+def _defines_code(node: ast.stmt) -> bool:
+    if isinstance(node, ast.ImportFrom):
+        return node.module == "__future__"
+    return isinstance(getattr(node, "value", node), ast.FunctionDef | ast.ClassDef | ast.Lambda)

@@ -55,7 +55,7 @@ def _faults(work: Work, verdict: ScenarioVerdict) -> list[Finding]:
         cell = program.cell_named(raised.frames[-1][0])
         return [finding_at(cell, raised.frames[-1][1], message, kind) if cell else Finding(message, kind)]
     with suppress(Stopped, RecursionError):
-        if fix := _first_fixing_edit(work, verdict, failure):
+        if fix := _fixing_edit(work, verdict, failure):
             part, edit = fix
             return [finding_at(part.statement.cell, edit.line, f"{message} {HINTS[edit.kind]}", kind)]
     if len(verdict.wrong_methods) == 1:
@@ -90,10 +90,14 @@ def _on_result(work: Work, verdict: ScenarioVerdict, failure: CaseResult) -> tup
     return "", f"{quoted(problem.name)} does not have the right value."
 
 
-def _first_fixing_edit(work: Work, verdict: ScenarioVerdict, failure: CaseResult) -> tuple[Part, Edit] | None:
-    """An edit that makes every public case pass. The edit itself is never shown."""
+def _fixing_edit(work: Work, verdict: ScenarioVerdict, failure: CaseResult) -> tuple[Part, Edit] | None:
+    """An edit that makes every public case pass. The edit itself is never shown.
+
+    A minus sign added to one line can cancel a mistake on another. So the edits that add least to the code decide, and
+    they must all be on one line.
+    """
     limits = replace(work.rubric.limits, cpu_seconds=EXPERIMENT_SECONDS, wall_seconds=DIAGNOSIS_SECONDS)
-    deadline = time.monotonic() + DIAGNOSIS_SECONDS
+    deadline, fixes = time.monotonic() + DIAGNOSIS_SECONDS, dict[tuple[bool, Part, int], Edit]()
     for part, tree, edit in islice(_edits(work, verdict), MAX_EDITS // 2):
         if time.monotonic() > deadline:
             work.stops.append(stop := Stopped("wall"))
@@ -101,8 +105,15 @@ def _first_fixing_edit(work: Work, verdict: ScenarioVerdict, failure: CaseResult
         if patches := patches_for(work.program, part, tree, edit):
             runner = ScenarioRunner(work, verdict.exercise, verdict.lending, patches, limits)
             if all(runner.play(case).passed for case in (failure.case, *verdict.exercise.cases.public)):
-                return part, edit
-    return None
+                fixes.setdefault((_adds_code(tree, edit), part, edit.line), edit)
+    best = [key for key in fixes if not key[0]] or [*fixes]
+    return (best[0][1], fixes[best[0]]) if len(best) == 1 else None
+
+
+def _adds_code(tree: ast.stmt, edit: Edit) -> bool:
+    before = len([*ast.walk(tree)])
+    with edit.applied():
+        return len([*ast.walk(tree)]) > before
 
 
 def _edits(work: Work, verdict: ScenarioVerdict) -> Iterator[tuple[Part, ast.stmt, Edit]]:

@@ -34,6 +34,7 @@ _COMPARISONS: dict[type[ast.AST], list[type[ast.cmpop]]] = {
 _MIXED_UP = [
     ["sum", "mean"], ["zeros", "ones"], ["rand", "randn"], ["tanh", "tan"], ["log", "log2", "log10"], ["exp", "log"],
     ["dot", "multiply"], ["maximum", "minimum"], ["max", "min"], ["round", "floor", "ceil"], ["sqrt", "square"],
+    ["argmax", "argmin"],
 ]  # fmt: skip
 _UNEDITED_FIELDS = ("annotation", "returns", "decorator_list")
 _NUMBERS = (0, 1, 2, 0.5, 0.01, 100)
