@@ -1,6 +1,6 @@
 """Times each interface on small and large inputs.
 
-    python -m benchmarks.speed [commands] [checks] [classes] [scale] [hostile] [cells] [diagnosis]
+    python -m benchmarks.speed [commands] [checks] [classes] [seeds] [scale] [hostile] [cells] [diagnosis]
 
 With no argument it runs them all, which takes about ten minutes.
 """
@@ -82,6 +82,19 @@ def classes(work: Path) -> None:
     _report("export, 500 of 1000", timed(export, work, 3))
 
 
+def seeds(work: Path) -> None:
+    """The example course, which has every kind of exercise. A quarter of the notebooks have a mistake."""
+    course, rng = STARTER / "examples" / "seeds", random.Random(0)
+    right, *wrong = sorted((course / "submissions").iterdir(), key=lambda path: "right" not in path.name)
+    (work / "class").mkdir()
+    for number in range(200):
+        book = json.loads((rng.choice(wrong) if number % 4 == 3 else right).read_text())
+        for cell in book["cells"]:
+            cell["source"] += f"\n# {rng.random()}" * (cell["cell_type"] == "code")  # No two students share a cell.
+        (work / "class" / f"s{number}.ipynb").write_text(json.dumps(book))
+    _report("run, 200 of seeds", timed([*RUN, "class", "--course", course, "--no-cache"], work), 200)
+
+
 def scale(work: Path) -> None:
     for count in (1000, 10_000):
         folder = write_class(work / f"class{count}", count, seed=1)
@@ -144,7 +157,7 @@ def _report(name: str, timing: Timing, count: int = 0) -> None:
 
 
 if __name__ == "__main__":
-    parts: list[Callable[[Path], None]] = [commands, checks, classes, scale, hostile, cells, diagnosis]
+    parts: list[Callable[[Path], None]] = [commands, checks, classes, seeds, scale, hostile, cells, diagnosis]
     compile_grader()
     print("| What | Wall | CPU | CPU each | Largest process |\n|---|---|---|---|---|")
     for part in parts:
