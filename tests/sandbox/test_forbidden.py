@@ -4,6 +4,7 @@ import pytest
 
 from grader.model.errors import UserError
 from tests.support.labs import said, statuses
+from tests.support.making import graded_by
 
 LENGTH = "def length(x):\n    return np.sqrt(x @ x)\n"
 ORDER = """
@@ -103,6 +104,7 @@ def test_an_answer_that_is_the_forbidden_function(make_lab):
         ("numpy.fft", "numpy.fft.fft", "", "np.fft.fft(x); return sorted(x)"),
         ("numpy", "numpy.ndarray.tolist", "", "return sorted(x.tolist())"),
         ("scipy", "scipy.special.expit", "from scipy.special import expit", "expit(x); return sorted(x)"),
+        ("scipy.linalg", "scipy.linalg._fblas.ddot", "from scipy.linalg import blas", "blas.ddot(x, x)"),
         ("scipy.linalg.norm", None, "import scipy", "scipy.linalg.norm(x); return sorted(x)"),
     ],
 )
@@ -161,6 +163,20 @@ def test_an_exercise_that_only_the_student_calls_is_a_helper(make_lab):
 def test_a_forbidden_call_is_charged_once(make_lab):
     grade = make_lab(LENGTH + UNIT, exercise("length", [NORM]) + exercise("unit", [NORM]))
     assert statuses(grade(WITH_NORM + UNIT)) == {"length": "failed", "unit": "passed"}
+
+
+def test_a_helper_in_another_file_is_the_students(make_lab):
+    files = {"work.py": "from mine import size\ndef length(x):\n    return size(x)"}
+    files["mine.py"] = "import numpy as np\ndef size(x):\n    return np.linalg.norm(x)"
+    grader = make_lab(LENGTH, exercise("length", [NORM])).grader
+    (result,) = graded_by(grader, {name: text.encode() for name, text in files.items()})
+    assert [(found.file, found.line) for found in result.exercises[0].findings] == [("mine.py", 3)]
+
+
+def test_a_function_argument_is_not_the_students(make_lab):
+    source = "def apply(f, x):\n    return f(x)"
+    grade = make_lab(source, exercise("apply", [NORM], "{'f': np.linalg.norm, 'x': draw.normal(3)}"))
+    assert grade(source).score == 10
 
 
 def test_a_hidden_case_reveals_nothing(make_lab):

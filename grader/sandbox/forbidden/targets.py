@@ -1,10 +1,11 @@
 """Tells whether an object is one of the forbidden functions, methods or classes, under whatever name it is used."""
 
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import reduce
 from importlib import import_module
+from importlib.machinery import EXTENSION_SUFFIXES
 from itertools import takewhile
 from types import BuiltinMethodType, MethodType, MethodWrapperType, ModuleType
 from typing import Any
@@ -66,15 +67,10 @@ class Targets:
     def _add_module(self, name: str, module: ModuleType) -> None:
         """Some members do not say that they belong to it: a ufunc may name no module, and a re-export names another."""
         self._modules[module.__name__] = name
-        package = name.partition(".")[0]
-        inner = {key: value for key, value in [*sys.modules.items()] if key.startswith(f"{name}.") and "._" not in key}
-        for home, public in ({name: module} | inner).items():
-            members = getattr(public, "__dict__", {})
-            for key in members.get("__all__", ()):
-                member = members.get(key)
-                origin = str(getattr(member, "__module__", None) or package).partition(".")[0]
-                if callable(member) and not _is_exception(member) and (origin == package or _is_standard(name)):
-                    self._objects.setdefault(id(member), (f"{home}.{key}", member))
+        inner = {key: value for key, value in [*sys.modules.items()] if key.startswith(f"{name}.")}
+        for home, part in ({name: module} | dict(sorted(inner.items(), key=lambda pair: "._" in pair[0]))).items():
+            for key, member in _own_members(home, getattr(part, "__dict__", {})):
+                self._objects.setdefault(id(member), (f"{home}.{key}", member))
 
     def _name_of_method(self, method: Any) -> str:
         owner, name = method.__self__, getattr(method, "__name__", "")
@@ -109,6 +105,18 @@ class Targets:
                 name = getattr(function, "__qualname__", type(function).__name__)
                 return f"{'.'.join(public).replace(module, written, 1)}.{name}"
         return ""
+
+
+def _own_members(module: str, members: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """What a public module exports from its own package, and what a compiled one holds that names no module."""
+    package = module.partition(".")[0]
+    if str(members.get("__file__")).endswith(tuple(EXTENSION_SUFFIXES)):
+        yield from ((key, own) for key, own in [*members.items()] if callable(own) and not hasattr(own, "__module__"))
+    for key in members.get("__all__", ()) if "._" not in module else ():
+        member = members.get(key)
+        origin = str(getattr(member, "__module__", None) or package).partition(".")[0]
+        if callable(member) and not _is_exception(member) and (origin == package or _is_standard(module)):
+            yield key, member
 
 
 def _is_standard(module: str) -> bool:
