@@ -9,6 +9,7 @@ from grader.extract.files import Contents, Files
 from grader.extract.statements import KnownCells
 from grader.grading.phases import run_hidden_cases, run_public_cases
 from grader.grading.recognise import Candidate, recognise
+from grader.judge.kinds.variable.exercise import VariableExercise
 from grader.judge.opening import opening
 from grader.judge.reference_runner import ReferenceRunner
 from grader.judge.rubric import Rubric
@@ -28,6 +29,7 @@ class Grader:
         self.rubrics, self.sandbox, self.full = rubrics, sandbox, full
         self.watchdog = Watchdog()
         self.references: dict[str, ReferenceRunner] = {}
+        self.has_plotting = False
         self.known_cells: KnownCells = SizedCache(2**18)
 
     def __enter__(self) -> Self:
@@ -62,8 +64,18 @@ class Grader:
         if rubric.name not in self.references:
             self.references[rubric.name] = ReferenceRunner(rubric, self.sandbox, self.watchdog)
         session = Session(self.sandbox, self.watchdog, opening(program, rubric.limits, rubric.libraries))
+        if rubric.of_kind(VariableExercise):
+            self._preload_plotting(program.files)
         sessions.callback(session.reset)
         return Work(rubric, program, session, self.references[rubric.name])
+
+    def _preload_plotting(self, files: Files) -> None:
+        """Before any of this submission's processes starts, since a fork server does it only while it has none."""
+        if not self.has_plotting and any("pyplot" in cell.text for cells in files.cells.values() for cell in cells):
+            for reference in self.references.values():
+                reference.session.reset()
+            self.sandbox.preload_plotting()
+            self.has_plotting = True
 
     def _unreadable(self, files: Files, file: str | None = None) -> Marks:
         file = file or min(files.unreadable, key=lambda name: not name.lower().endswith((".ipynb", ".py")), default="")
@@ -76,7 +88,9 @@ class Grader:
                 if found := not_in_code(files.script(file), name):
                     return self._ungraded("unrecognised", f"{found.place}: {found.message}", file)
         wanted = "; ".join(f"{name} needs {', '.join(r.exercises)}" for name, r in self.rubrics.items())
-        message = f"It defines none of the functions that are graded ({wanted})."
+        are_functions = all(e.definitions for rubric in self.rubrics.values() for e in rubric.exercises.values())
+        what = "defines none of the functions" if are_functions else "has none of the answers"
+        message = f"It {what} that are graded ({wanted})."
         return self._ungraded("unrecognised", message, next(iter(files.cells)) if len(files.cells) == 1 else "")
 
     def _ungraded(self, status: Status, message: str, file: str) -> Marks:

@@ -11,6 +11,7 @@ from grader.values.wire import WireError
 
 MAX_TEXT = 500  # Checked as a message is decoded, since student code could undo any cut made in the sandbox.
 # Where an error came from, if that may be the grader's environment. "star import" is a name that one may have defined.
+CELLS = "cells"  # The token of an `Invoke` that is for the cells loader.
 Origin = Literal["", "import", "star import", "system", "version", "scenario", "forbidden"]
 FORBIDDEN_CALL = "ForbiddenCall"  # The kind of a `Raised` whose message is the name of a forbidden function.
 TRACE_POINT = "__trace_point__"  # The builtin that traced code passes its values through.
