@@ -42,6 +42,7 @@ class DeclaredExercise(Struct, frozen=True):
     ungraded: tuple[str, ...]
     layouts: tuple[Layout, ...]
     forbid: tuple[str, ...] = ()
+    gradients: tuple[str, ...] = ()
     exact: tuple[str, ...] = ()
     any_sign: tuple[SignGroup, ...] = ()
     mistakes: list[DeclaredMistake] = []
@@ -108,6 +109,7 @@ class Assignment:
         ungraded: Sequence[str] = (),
         layouts: Sequence[Layout] = (),
         forbid: Sequence[str] = (),
+        gradients: Sequence[str] = (),
         exact: Sequence[str] = (),
         any_sign: AnySign = (),
         row_order: bool | str | Sequence[str] = True,
@@ -123,6 +125,7 @@ class Assignment:
         `ungraded` names parts of the result, such as a cache, that may hold anything.
         Each `layout(result, arguments)` in `layouts` turns the reference's result into another form that is right.
         `forbid` names the functions, methods, classes and modules that the student's code may not call.
+        `gradients` names the results that the cost is to check, if not all those that start with `d`.
         `exact` names arguments whose exact values matter, such as a singular matrix.
         `any_sign` says which results are right with either sign, as in `{"Q": "columns", "R": "rows"}`.
 
@@ -136,6 +139,8 @@ class Assignment:
             raise TypeError('ungraded must be a list of names, such as ["cache"]')
         if not isinstance(exact, list | tuple) or not all(isinstance(name, str) for name in exact):
             raise TypeError('exact must be a list of names, such as ["A"]')
+        if not isinstance(gradients, list | tuple) or (gradients and not cost):
+            raise TypeError('gradients must be a list of names, such as ["dW", "db"], and needs a cost')
         if not isinstance(layouts, list | tuple) or not all(map(callable, layouts)):
             raise TypeError("layouts must be a list of functions")
         if cost and check:
@@ -156,6 +161,7 @@ class Assignment:
                 tuple(ungraded),
                 tuple(layouts),
                 forbid=names,
+                gradients=tuple(gradients),
                 exact=tuple(exact),
                 any_sign=signs,
                 tables=tables,

@@ -127,7 +127,7 @@ class CaseGenerator(Struct, frozen=True):
         cost = in_double_precision(partial(self.declared.cost, SimpleNamespace(**self.functions)))
         if not isinstance(cost(**case.arguments), numbers.Real | np.ndarray):
             raise TypeError("a cost must return a number, or an array of numbers to add up")
-        case = with_gradients(case, cost)
+        case = with_gradients(case, cost, self.declared.gradients)
         if not case.gradients:
             raise ValueError(f"{self.signature.name} has a cost, but no result named d<argument> to check against it")
         return case

@@ -1,6 +1,6 @@
 """Finds what each of the reference's gradients is taken by, and tests it against the slope of the cost."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -21,25 +21,33 @@ LEAST_SLOPE = 1e-3
 Cost = Callable[..., Any]
 
 
-def with_gradients(case: Case, cost: Cost) -> Case:
-    """A result called `d<name>` is paired with the argument, or the entry of one, called `<name>`."""
+def with_gradients(case: Case, cost: Cost, only: Collection[str] = ()) -> Case:
+    """A result called `d<name>` is paired with the argument, or the entry of one, called `<name>`.
+
+    `only` names the results to check, if the instructor has listed them.
+    """
     inputs = {leaf.name: leaf for leaf in case.inputs}
-    results = [leaf for leaf in case.leaves if leaf.name.startswith("d")]
-    pairs = {leaf.name: inputs[leaf.name[1:]] for leaf in results if leaf.name[1:] in inputs}
-    pairs |= _pairs_in_caches(case, cost, [leaf for leaf in results if leaf.name not in pairs], [*pairs.values()])
+    results = [leaf for leaf in case.leaves if (leaf.name in only if only else leaf.name.startswith("d"))]
+    pairs = {leaf.name: inputs[leaf.name[1:]] for leaf in results if leaf.name[0] == "d" and leaf.name[1:] in inputs}
+    taken = {leaf.path for leaf in pairs.values()}
+    others = [leaf for leaf in case.inputs if leaf.path not in taken and (only or len(leaf.path) > 1)]
+    pairs |= _pairs_by_slope(case, cost, [leaf for leaf in results if leaf.name not in pairs], others)
+    if unknown := [name for name in only if all(leaf.name != name for leaf in results)]:
+        raise ValueError(f"gradients lists {unknown[0]!r}, but no part of the result has that name")
+    if unpaired := [name for name in only if name not in pairs]:
+        raise Redraw(f"the cost has no slope in anything that {unpaired[0]} could be the gradient in")
     gradients = {leaf.name: _checked(case, cost, leaf, pairs[leaf.name]) for leaf in results if leaf.name in pairs}
     return replace(case, gradients=gradients, differentiated=pairs)
 
 
-def _pairs_in_caches(case: Case, cost: Cost, results: list[Leaf], taken: list[Leaf]) -> dict[str, Leaf]:
+def _pairs_by_slope(case: Case, cost: Cost, results: list[Leaf], inputs: list[Leaf]) -> dict[str, Leaf]:
     """The parts of a cache have no names, so a result is paired with the part whose slopes it gives.
 
     A result that fits none is paired with any free part of its shape that the cost uses, where its check then fails.
     """
     results = [leaf for leaf in results if is_real(leaf.value)]
-    shapes, paths = {np.shape(leaf.value) for leaf in results}, {leaf.path for leaf in taken}
-    inner = (leaf for leaf in case.inputs if len(leaf.path) > 1 and leaf.path not in paths)
-    parts = {leaf.path: leaf for leaf in inner if _is_floats(leaf.value) and np.shape(leaf.value) in shapes}
+    shapes = {np.shape(leaf.value) for leaf in results}
+    parts = {leaf.path: leaf for leaf in inputs if _is_floats(leaf.value) and np.shape(leaf.value) in shapes}
     directions = {shape: _directions(shape, PAIRING_DIRECTIONS) for shape in shapes}
     slopes = {path: _slopes(case, cost, part, directions[np.shape(part.value)]) for path, part in parts.items()}
     free = [part for path, part in parts.items() if np.any(slopes[path])]
@@ -60,7 +68,8 @@ def _checked(case: Case, cost: Cost, result: Leaf, parameter: Leaf) -> Any:
     """What students' results are compared with. For a large array that is the reference's, once it has passed."""
     size, shape = np.size(parameter.value), np.shape(parameter.value)
     directions = _directions(shape, DIRECTIONS) if size > MAX_ENTRIES else []
-    wrong = ValueError(f"the reference's {result.name} is not the gradient of the cost in {_named(parameter)}")
+    message = f"the reference's {result.name} is not the gradient of the cost in {_named(parameter)}"
+    wrong = ValueError(f"{message}. If it is not meant to be, list the results that are in gradients=")
     if directions and np.shape(result.value) != shape:
         raise wrong
 

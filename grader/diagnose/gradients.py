@@ -7,6 +7,7 @@ import numpy as np
 
 from grader.diagnose.diagnosis import Diagnosis
 from grader.diagnose.student_functions import StudentFunctions, Unusable
+from grader.judge.kinds.function.exercise import Case
 from grader.judge.kinds.function.gradient import slope_along
 from grader.judge.kinds.function.runner import RunStrategy
 from grader.model.text import listed
@@ -25,19 +26,26 @@ def gradient_note(diagnosis: Diagnosis, names: frozenset[str]) -> str:
     wrong = [leaf.name for leaf in case.leaves if leaf.name in diagnosis.wrong & case.gradients.keys()]
     cost_is_wrong = bool(diagnosis.wrong - case.gradients.keys())
     if not wrong:
-        return "Your gradients pass the gradient check, so the cost alone is wrong."
-    parameters = listed([f"`{name[1:]}`" for name in wrong if name in names])
+        has_cost = any(np.size(leaf.value) == 1 for leaf in case.leaves if leaf.name in diagnosis.wrong)
+        return "Your gradients pass the gradient check, so the cost alone is wrong." if has_cost else ""
+    parameters = listed([f"`{_parameter_of(case, name)}`" for name in wrong if name in names])
     if not parameters:
         return ""
     if len(case.leaves) == 1:  # A derivative on its own: the student has written no cost for it.
         return "The gradient check measures a different slope."
-    has_own_cost = len(case.gradients) < len(case.leaves)
+    has_own_cost = any(np.size(leaf.value) == 1 for leaf in case.leaves if leaf.name not in case.gradients)
     others_are_right = all(diagnosis.verdicts[name].status == "passed" for name in _cost_functions(diagnosis))
     if not cost_is_wrong and (has_own_cost or others_are_right):
         return f"Your cost is right, but the gradient in {parameters} is not its slope."
     if _agrees_with_own_cost(diagnosis, wrong):
         return f"Your gradient in {parameters} is the true slope of your cost, but that cost is wrong: fix it first."
     return ""
+
+
+def _parameter_of(case: Case, gradient: str) -> str:
+    """A part of a cache has no name, and a kit does not know the parameter. Then `dW` is taken to be that of `W`."""
+    parameter = case.differentiated.get(gradient)
+    return parameter.name if parameter and parameter.name.isidentifier() else gradient.removeprefix("d")
 
 
 def _cost_functions(diagnosis: Diagnosis) -> list[str]:

@@ -52,6 +52,22 @@ def test_a_wrong_reference_is_refused(make_lab, sizes, wrong):
         make_lab(LAYER.replace("dY @ A_prev.T", wrong), BODY.format(sizes=sizes)).course.rubric("lab").prepare()
 
 
+def test_only_the_listed_results_are_checked(make_lab):
+    source = LAYER.replace("W.T @ dY", "2 * W.T @ dY").replace("db", "bias_slope")
+    body = BODY.format(sizes=SMALL).replace("cost=cost", "cost=cost, gradients=['dW', 'bias_slope']")
+    grade = make_lab(source, body)
+    assert [*grade.course.rubric("lab").exercises["backward"].cases.public[0].gradients] == ["dW", "bias_slope"]
+    assert grade(source).score == 10
+    result = grade(source.replace("2 * W.T", "W.T"))
+    assert result.score < 10 and "cost" not in said(result)
+
+
+def test_a_listed_result_must_exist(make_lab):
+    body = BODY.format(sizes=SMALL).replace("cost=cost", "cost=cost, gradients=['dw']")
+    with pytest.raises(UserError, match="gradients lists 'dw'"):
+        make_lab(LAYER, body).course.rubric("lab").prepare()
+
+
 def test_a_large_array_takes_few_runs_of_the_cost(make_lab):
     exercise = make_lab(LAYER, BODY.format(sizes=LARGE)).course.rubric("lab").exercises["backward"]
     cases = len(exercise.cases.public + exercise.cases.hidden)

@@ -12,6 +12,7 @@ from typing import Any
 
 _BOUND = (MethodType, BuiltinMethodType, MethodWrapperType)
 MAX_WRAPPERS = 10
+MAX_REMEMBERED = 200
 
 
 def as_written(name: str) -> str:
@@ -29,11 +30,21 @@ class Targets:
         self._method_names: set[str] = set()
         self._modules: dict[str, str] = {}  # Forbidden whole: each one's own name, and the name in `forbid`.
         self._module_count = 0
+        self._allowed: dict[int, Any] = {}  # By id. A loop calls the same few functions again and again.
 
     def name_of(self, function: Any) -> str:
         """Empty if it is allowed."""
         if len(sys.modules) != self._module_count:
             self._find_targets()
+        if id(function) in self._allowed:
+            return ""
+        name = self._look_up(function)
+        is_temporary = type(function) in _BOUND and not isinstance(function.__self__, ModuleType)
+        if not (name or is_temporary) and len(self._allowed) < MAX_REMEMBERED:
+            self._allowed[id(function)] = function
+        return name
+
+    def _look_up(self, function: Any) -> str:
         if known := self._objects.get(id(function)):
             return known[0]
         if type(function) in _BOUND and (name := self._name_of_method(function)):
@@ -53,6 +64,7 @@ class Targets:
                 else:
                     self._add_module(home, module)
         self._module_count = len(sys.modules)
+        self._allowed.clear()
 
     def _add(self, name: str, target: Any) -> None:
         self._method_names.add(getattr(target, "__name__", ""))
