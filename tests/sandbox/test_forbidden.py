@@ -252,3 +252,11 @@ def test_a_bad_name_is_refused(make_lab, forbid, message):
 def test_a_reference_that_makes_the_call_is_refused(make_lab, reference, body, line):
     with pytest.raises(UserError, match=rf"reference.lab.py, line {line}: the reference calls numpy.linalg.norm"):
         make_lab(reference, body).course.rubric("lab").prepare()
+
+
+def test_a_variable_may_use_the_call(make_lab):
+    grade = make_lab(
+        LENGTH + "five = length(np.array([3.0, 4]))", exercise("length", [NORM]) + "lab.variable('five', points=1)"
+    )
+    assert grade(f"import numpy as np\n{LENGTH}five = length(np.array([3.0, np.linalg.norm([4])]))").score == 11
+    assert statuses(grade(f"{WITH_NORM}five = length([3, 4])")) == {"length": "failed", "five": "passed"}
