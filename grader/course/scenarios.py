@@ -27,8 +27,10 @@ from grader.sandbox.seeds import seeded
 from grader.values.compare import close
 from grader.values.kind import TOLERANCE
 from grader.values.library import LIBRARIES
+from grader.values.tensors import as_array
 
 MAX_SLOPES = 20  # Entries of a gradient that are measured.
+_IN_FLOAT32 = (2e-3, 2e-2, 2e-3)  # The step, the tolerance of a slope, and how far it may vary with the step.
 
 
 def scenario_exercises(
@@ -131,22 +133,26 @@ def _case(
 
 def _check_gradient(name: str, value: Any, gradient: Gradient) -> None:
     """The reference's gradient must be the slope of its own cost, at a sample of the entries."""
-    array = gradient.by
-    if not isinstance(array, np.ndarray) or np.shape(value) != array.shape or array.dtype != float:
-        raise TypeError(f"the gradient {name} must be taken by an array of float64 that has its shape")
+    array = as_array(gradient.by)
+    is_single_precision = array is not gradient.by and array.dtype == np.float32
+    is_floats = isinstance(array, np.ndarray) and (array.dtype == float or is_single_precision)
+    if not is_floats or np.shape(value) != array.shape:
+        raise TypeError(f"the gradient {name} must be taken by an array of float64, or a tensor, that has its shape")
+    step, tolerance, smoothness = _IN_FLOAT32 if is_single_precision else (STEP, TOLERANCE / 4, TOLERANCE / 100)
     places = np.random.default_rng(0).permutation(array.size)[:MAX_SLOPES]
-    measured = np.array([_slope(gradient, place, STEP) for place in places])
-    if close(np.ravel(value)[places], measured, TOLERANCE / 4, 1e-8):
+    measured = np.array([_slope(gradient, place, step) for place in places])
+    if close(np.ravel(value)[places], measured, tolerance, 1e-8):
         return
-    if not close(np.array([_slope(gradient, place, 3 * STEP) for place in places]), measured, TOLERANCE / 100):
+    if not close(np.array([_slope(gradient, place, 3 * step) for place in places]), measured, smoothness):
         raise Redraw(f"the cost of {name} has a kink")
     raise ValueError(f"the reference's {name} is not the gradient of its cost")
 
 
 def _slope(gradient: Gradient, place: int, step: float) -> float:
-    start, costs = gradient.by.flat[place], []
+    array = as_array(gradient.by)
+    start, costs = array.flat[place], []
     for change in (step, -step):
-        gradient.by.flat[place] = start + change
-        costs.append(np.sum(gradient.of()))
-    gradient.by.flat[place] = start
+        array.flat[place] = start + change
+        costs.append(np.sum(as_array(gradient.of())))
+    array.flat[place] = start
     return float(costs[0] - costs[1]) / (2 * step)

@@ -60,7 +60,7 @@ def hold_for_stop(work: Work, name: str, stop: Stopped) -> Hold | None:
 
 
 def hold_for_errors(work: Work, name: str, outcomes: Iterable[Outcome]) -> Hold | None:
-    errors = [outcome.raised for outcome in outcomes if outcome.raised]
+    errors = [error for outcome in outcomes for error in (outcome.raised, outcome.ineffective) if error]
     if errors and any(part.broken for part in work.program.own_parts(name)):
         return hold_for_syntax(work.program, name)
     holds = (_hold_for_error(work, name, raised) for raised in errors)
@@ -94,6 +94,11 @@ def _hold_for_error(work: Work, name: str, raised: Raised) -> Hold | None:
         versions = "Python {}.{}, NumPy {} or SciPy".format(*sys.version_info[:2], np.__version__)
         cause = f"`{name}` uses something that the grader's {versions} lacks, and another version may have ({error})."
         return Hold("needs another version", cause, "grade it with the student's versions", place)
+    if raised.origin == "pandas":
+        cause = f"`{name}` fails with the grader's pandas, and may work with another version ({error})."
+        return Hold("needs another version", cause, "grade it with the student's version of pandas", place)
+    if raised.origin == "gpu":
+        return Hold("needs a GPU", f"`{name}` asks for a GPU, and the sandbox has none ({error}).", _BY_HAND, place)
     if raised.origin == "system" and work.session.sandbox.level == "seccomp":
         cause = f"`{name}` needs a file, and this machine's sandbox allows none ({error})."
         return Hold("the sandbox allows no files", cause, "grade it on Linux 5.13 or later, with Landlock", place)

@@ -1,13 +1,16 @@
 """The side of a scenario that owns the objects: it gives out handles, and does what is asked through them."""
 
 import operator
+import sys
 from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
 
 from grader.sandbox import calls
+from grader.sandbox.autograd import backward_of, tracked_tensors
 from grader.sandbox.messages import Invoke
 from grader.values.handles import Handle, mapped
+from grader.values.library import TORCH
 from grader.values.table import OPAQUE, kind_of_type
 from grader.values.updates import is_mutable, update
 
@@ -66,6 +69,7 @@ class Objects:
         self.lookup, self.modules, self.budget = lookup, modules, budget
         self.handles: dict[int, Handle] = {}  # By the id of the target.
         self.targets: dict[str, Any] = {}  # By token.
+        self.last_call: tuple[list[Any], Any] = ([], None)  # Its tensors that require a gradient, and its result.
 
     def perform(self, message: Invoke) -> bytes:
         operation, target = message.operation, self.targets.get(message.token)
@@ -73,11 +77,19 @@ class Objects:
             return calls.perform(lambda: target, message, self.budget)
         if operation == "name":
             function: Callable[..., Any] = partial(self._read, self.lookup)
+        elif operation == "call" and TORCH in sys.modules:
+            function = partial(self._call_noted, target)
+        elif operation == "backward of last call":
+            function = partial(backward_of, *self.last_call)
         elif operation in _READS:
             function = partial(self._read, partial(_READS[operation], target))
         else:
             function = partial(_OPERATIONS[operation], target)
         return calls.perform(function, message, self.budget, partial(mapped, change=self._received), self._sent)
+
+    def _call_noted(self, target: Any, /, *args: Any, **kwargs: Any) -> Any:
+        self.last_call = tracked_tensors((args, kwargs)), target(*args, **kwargs)
+        return self.last_call[1]
 
     def _read(self, read: Callable[..., Any], *args: Any) -> tuple[Any, Any]:
         """A value comes with a handle to write changes back to, and an exception class with its bases."""

@@ -64,7 +64,7 @@ def course_with(folder, *edits):
         (("(power - 1)", "(power - 1) / missing"), "lab.py, line 3", "NameError"),
         (("return dz", "raise ValueError('two\\nlines')"), "lab.py, line 4", "two lines"),
         (("return dz", "return iter(dz)"), "assignment.py, line 6", "result holds an object of type iterator"),
-        (("return dz", "return __import__('pandas').Series(dz)"), "assignment.py, line 6", "object of type Series"),
+        (("return dz", "return __import__('pandas').Series(dz).rolling(2)"), "assignment.py, line 6", "type Rolling"),
         (("points=10", "points=10, ungraded='dz'"), "assignment.py, line 6", "a list of names"),
         (("points=10", "points=10, ungraded=['cache']"), "assignment.py, line 6", "no part of the result"),
         (("points=10", "points=10, ungraded=['dz']"), "assignment.py, line 6", "nothing to check"),

@@ -268,3 +268,19 @@ def test_a_small_message_cannot_fill_the_memory():
         with pytest.raises(wire.WireError):
             wire.decode_native(wire.encode(value))
     assert isinstance(wire.decode(wire.encode(pd.DataFrame(np.ones((1000, 9))), 20_000)), Opaque)
+
+
+@pytest.mark.skipif(pd.__version__ < "3", reason="these work in older versions")
+def test_code_for_an_older_pandas_is_held(make_lab):
+    grade = make_lab(answer("x.fillna({'age': 0})"), exercise())
+    for line, status in [
+        ("x['age'].fillna(0, inplace=True)", "held"),
+        ("x['age'][7] = 0", "held"),
+        ("x = x[:7].append(x[7:].fillna(0))", "held"),
+        ("x = x.fillna(x.mean() * 0)", "held"),
+        ("x = x.fillna(method='ffill')", "held"),
+        ("x = x.fill(0)", "graded"),
+        ("x.fillna(0)", "graded"),
+    ]:
+        assert (line, grade(f"def f(x):\n    {line}\n    return x").status) == (line, status)
+    assert grade("def f(x):\n    x['age'][7] = 0\n    return x.fillna({'age': 0})").score == 10

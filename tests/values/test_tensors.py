@@ -108,3 +108,37 @@ def test_a_module_in_a_scenario(make_lab):
     grade = make_lab(module, scenario)
     assert grade(module.replace("randn", "zeros")).score == 10
     assert "clipped" in said(grade(module.replace("clamp_", "clamp")))
+
+
+def test_backward_in_a_scenario_reaches_the_students_code(make_lab):
+    module = """
+    import torch
+    class Square(torch.autograd.Function):
+        @staticmethod
+        def forward(context, x):
+            context.save_for_backward(x)
+            return x * x
+        @staticmethod
+        def backward(context, gradient):
+            return 2 * context.saved_tensors[0] * gradient
+    class Layer(torch.nn.Linear):
+        def forward(self, x):
+            return Square.apply(super().forward(x))
+    """
+    scenario = f"""{TENSOR}from grader import Gradient\n@lab.scenario(points=10)\ndef layer(code, draw):
+    layer, x = code.Layer(3, 3), tensor(draw, 4, 3).requires_grad_()
+    layer.load_state_dict({{"weight": tensor(draw, 3, 3), "bias": tensor(draw, 3)}})
+    cost = lambda: layer(layer(x).tanh()).mean()
+    cost().backward()
+    yield "cost", cost()
+    yield "dx", Gradient(x.grad, cost, x)
+    yield "dweight", Gradient(layer.weight.grad, cost, layer.weight)"""
+    grade = make_lab(module, scenario)
+    assert grade(module.replace("x * x", "x**2")).score == 10
+    assert grade(module.replace("2 * context", "context")).score == 6
+    assert "Line 10 raised IndexError" in said(grade(module.replace("[0]", "[1]")))
+
+
+def test_code_that_asks_for_a_gpu_is_held(make_lab):
+    grade = make_lab("def f(x):\n    return 2 * x", exercise("{'x': tensor(draw, 4)}"))
+    assert grade("def f(x):\n    return (2 * x.cuda()).cpu()").status == "held"

@@ -1,8 +1,9 @@
 """Describes an error in student code, and says where it came from if that may be the grader's environment."""
 
 import re
+import sys
 import traceback
-from types import ModuleType
+from types import FrameType, ModuleType
 
 import numpy as np
 
@@ -44,6 +45,25 @@ _MESSAGES = re.compile(
     r"|^(cgs?|bicg|bicgstab|l?gmres|minres)\(\) got an unexpected keyword argument 'r?tol'"
     r"|must be \(arrays of\) 3-dimensional vectors|The binary mode of fromstring|Population must be a sequence"
 )
+# The same for pandas, from version 1.0 on.
+_PANDAS_ATTRIBUTES = {
+    "DataFrame": "append iteritems applymap lookup mad swapaxes bool first last backfill pad tshift slice_shift map",
+    "Series": "append iteritems mad swapaxes bool first last backfill pad tshift ravel view is_monotonic case_when",
+    "DataFrameGroupBy": "mad backfill pad fillna tshift dtypes grouper",
+    "SeriesGroupBy": "mad backfill pad fillna tshift grouper",
+    "DatetimeProperties": "week weekofyear",
+    "pandas": "np datetime value_counts Int64Index Float64Index UInt64Index SparseArray col",
+}
+_PANDAS_MESSAGES = re.compile(
+    r"Invalid value .* for dtype|Cannot interpret '<StringDtype|dtype 'str' does not support operation"
+    r"|Cannot perform reduction '\w+' with string dtype|agg function failed|Could not convert .* to numeric"
+    r"|is no longer supported for offsets|Invalid frequency: \d*[AHLSTU]\b|Cannot subset columns with a tuple"
+    r"|(fillna|replace|groupby|apply|sum|mean|count|rolling|read_csv|set_axis|drop|pivot|split|any|concat)\(\) "
+    r"(got an unexpected keyword argument '(method|axis|level|limit|inplace|squeeze|downcast|include_groups"
+    r"|delim_whitespace|error_bad_lines|date_parser|infer_datetime_format)'|takes .* positional arguments? but)"
+)
+_REDUCTIONS = "pandas.core.nanops"  # Before version 2, a reduction left out the columns that it could not reduce.
+_NO_GPU = re.compile(r"not compiled with CUDA|No CUDA GPUs|no NVIDIA driver|not linked with support for \w+ devices")
 
 
 def describe(error: BaseException) -> Raised:
@@ -79,7 +99,22 @@ def _origin(error: BaseException) -> Origin:
         return "import"
     if any(isinstance(link, OSError) for link in (error, error.__cause__)):
         return "system"
+    if _NO_GPU.search(str(error)[:300]):
+        return "gpu"
+    if _is_of_another_pandas(error, callers):
+        return "pandas"
     return "version" if _is_of_another_version(error) else ""
+
+
+def _is_of_another_pandas(error: BaseException, callers: list[FrameType]) -> bool:
+    if "pandas" not in sys.modules:
+        return False
+    message = str(error)[:300]
+    if missing := re.match(r"(?:module )?'(\w+)' (?:object )?has no attribute '(\w+)'", message):
+        return missing[2] in _PANDAS_ATTRIBUTES.get(missing[1], "").split()
+    modules = {frame.f_globals.get("__name__") for frame in callers}
+    is_of_mixed_columns = isinstance(error, TypeError) and {_REDUCTIONS, "pandas.core.frame"} <= modules
+    return is_of_mixed_columns or bool(_PANDAS_MESSAGES.search(message))
 
 
 def _is_of_another_version(error: BaseException) -> bool:

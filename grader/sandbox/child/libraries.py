@@ -5,14 +5,20 @@ That can take seconds, which must not count as a student's time, and at the secc
 
 import io
 import sys
+import traceback
 import warnings
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
 
+from grader.sandbox.child.capture import is_student
+from grader.sandbox.messages import Raised
 from grader.values import wire
 from grader.values.library import LIBRARIES, PANDAS, SPARSE, TORCH
+
+# The first chained assignment, such as `table[column][row] = 0`, since the list was cleared. pandas 3 ignores one.
+ineffective: list[Raised] = []
 
 
 def load(names: Iterable[str]) -> None:
@@ -26,6 +32,18 @@ def reset_settings() -> None:
     if torch := sys.modules.get(TORCH):
         torch.set_default_dtype(torch.float32)
         torch.set_grad_enabled(True)
+    ineffective.clear()
+    if PANDAS in sys.modules:
+        warnings.filterwarnings("always", "A value is (being|trying to be) set on a copy")
+        warnings.showwarning = _note_warning
+
+
+def _note_warning(message: object, category: type[Warning], *_: object, **__: object) -> None:
+    if category.__name__ == "ChainedAssignmentError" and not ineffective:
+        places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_stack(None) if is_student(frame)]
+        ineffective.append(
+            Raised(category.__name__, "a chained assignment changes nothing", places[:1], origin="pandas")
+        )
 
 
 @cache

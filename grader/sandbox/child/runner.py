@@ -155,6 +155,7 @@ class Loaded:
                 raised=self.watcher.found or self._cause(describe(error)),
                 printed=normalise_output(printed.getvalue()),
                 trace=trace_point.trace,
+                ineffective=next(iter(libraries.ineffective), None),
             )
         return Outcome(
             value,
@@ -165,6 +166,7 @@ class Loaded:
             line_counts=[(*place, count) for place, count in self.counter.counts.items()] if self.counter else [],
             shared=wire.encode(shared, 2**18) if shared else b"",
             old_forms=sorted(numpy_versions.uses),
+            ineffective=next(iter(libraries.ineffective), None),
         )
 
     def invoke(self, message: Invoke) -> Outcome:
@@ -174,7 +176,8 @@ class Loaded:
             if message.operation == "call":
                 self.watcher.called(self.objects.targets.get(message.token))
             value = self.objects.perform(message)
-            return Outcome(value, self.watcher.found, printed=normalise_output(printed.getvalue()))
+            ineffective = next(iter(libraries.ineffective), None)
+            return Outcome(value, self.watcher.found, normalise_output(printed.getvalue()), ineffective=ineffective)
         except BaseException as error:
             raised = self.watcher.found or self._cause(describe(error))
             if numpy_versions.CALL_FORMS.search(raised.message):

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 from msgspec import Struct
 
 from grader.judge.exercise import Exercise
@@ -19,11 +18,11 @@ Play = Callable[[Code, tuple[int, int]], Iterable[Any]]
 
 
 class Gradient(Struct, frozen=True):
-    """Yield this for a gradient check. `value` must be the gradient of `of()` with respect to the array `by`."""
+    """Yield this for a gradient check. `value` must be the gradient of `of()` in `by`, an array or a tensor."""
 
     value: Any
     of: Callable[[], Any]
-    by: np.ndarray
+    by: Any
 
 
 class Yielded(Struct, frozen=True):

@@ -8,10 +8,12 @@ from collections.abc import Callable, Collection
 from typing import Any, NoReturn
 
 from grader.sandbox import calls
+from grader.sandbox.autograd import connected, tracked_tensors
 from grader.sandbox.messages import Invoke, Outcome, Raised
 from grader.sandbox.objects import ARITHMETIC, UNARY
 from grader.values import wire
 from grader.values.handles import Handle, mapped, own_handle
+from grader.values.library import TORCH
 
 MAX_LENGTH = 10**7
 MAX_WATCHED = 16  # Attribute values that the scenario may still change.
@@ -33,7 +35,13 @@ class Connection:
 
     def invoke(self, token: str, operation: str, /, *args: Any, **kwargs: Any) -> Any:
         self._write_back()
-        return self._invoke(token, operation, args, kwargs)
+        if operation != "call" or TORCH not in self.libraries:
+            return self._invoke(token, operation, args, kwargs)
+        inputs, result = tracked_tensors((args, kwargs)), self._invoke(token, operation, args, kwargs)
+        if not tracked_tensors(result):
+            return result
+        places, backward = self._invoke("", "backward of last call", (), {})
+        return connected(result, inputs, places, backward) if places else result
 
     def read(self, token: str, operation: str, key: Any) -> Any:
         """A value is a copy. Changes that the scenario makes to it are written back before the next operation."""

@@ -64,7 +64,7 @@ class ScenarioRunner(Struct, frozen=True):
         lender, printed = partial(functions.lend, strategy), list[str]()
         yielded: list[Yielded] = []
         forbidden: list[Raised] = []  # The scenario may catch these, as it can any error.
-        raised = None
+        raised, ineffective = None, list[Raised]()
         with self.work.connected(self.limits) as session:
 
             def ask(message: Invoke) -> Outcome:
@@ -72,6 +72,7 @@ class ScenarioRunner(Struct, frozen=True):
                 printed.extend([outcome.printed[:MAX_PRINTED]] if outcome.printed and len(printed) < 100 else [])
                 if outcome.raised and outcome.raised.origin == "forbidden" and not forbidden:
                     forbidden.append(outcome.raised)
+                ineffective[:] = filter(None, [outcome.ineffective])
                 return outcome
 
             session.exchange(run, lender)
@@ -85,7 +86,12 @@ class ScenarioRunner(Struct, frozen=True):
             except Exception as error:
                 raised = connection.raised.get(error) or _scenario_error(error)
         raised = forbidden[0] if forbidden else raised
-        outcome = Outcome(wire.encode(as_result(yielded)), raised, "".join(printed)[:MAX_PRINTED])
+        outcome = Outcome(
+            wire.encode(as_result(yielded)),
+            raised,
+            "".join(printed)[:MAX_PRINTED],
+            ineffective=next(iter(ineffective), None),
+        )
         return _assessed(case, outcome, yielded)
 
     def _lend_methods(self, connection: Connection) -> None:
