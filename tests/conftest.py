@@ -11,6 +11,7 @@ from grader.grading.grader import Grader
 from grader.sandbox.backends.launch import ForkServer
 from tests.support.labs import make_lab, shared_server  # noqa: F401
 from tests.support.making import ROOT, write_files
+from tests.support.notebooks import make_analysis  # noqa: F401
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -38,6 +38,7 @@ class Child(NamedTuple):
     writer: IO[bytes]
     scratch: Path | None
     stop: Callable[[], int]  # Ends the process, empties its scratch folder and gives its exit code.
+    folder: Path  # Its working folder, whether it is confined or not.
 
 
 class ForkServer:
@@ -63,6 +64,12 @@ class ForkServer:
         except OSError:
             self._relaunch()
             return _new_child(self.control, libraries)
+
+    def preload_plotting(self) -> None:
+        """Later children start with Matplotlib imported, which saves each of them about a second."""
+        if self.level != "none":
+            with suppress(OSError):
+                self.control.send(b"plotting")
 
     def clone_for_worker(self) -> "ForkServer":
         """A server for a worker that was forked from this one's owner. It is forked too, so it is ready at once."""
@@ -110,6 +117,8 @@ def _new_child(control: socket.socket, libraries: Sequence[str]) -> Child:
         pid = int(_answer(control))
         reader, writer = (os.fdopen(os.dup(ours.fileno()), mode) for mode in ("rb", "wb"))
 
+    folder = Path(f"/proc/{pid}/cwd")
+
     def stop() -> int:
         try:
             control.send(b"stop %d" % pid)
@@ -119,7 +128,7 @@ def _new_child(control: socket.socket, libraries: Sequence[str]) -> Child:
         finally:
             _close(reader, writer)
 
-    return Child(pid, reader, writer, Path(f"/proc/{pid}/cwd"), stop)
+    return Child(pid, reader, writer, folder, stop, folder)
 
 
 def _answer(control: socket.socket) -> bytes:
@@ -155,7 +164,10 @@ class Unconfined:
                 _close(reader, writer)
                 return process.wait()
 
-        return Child(process.pid, reader, writer, None, stop)
+        return Child(process.pid, reader, writer, None, stop, Path(scratch.name))
+
+    def preload_plotting(self) -> None:
+        """Each child imports for itself."""
 
     def clone_for_worker(self) -> "Unconfined":
         return self

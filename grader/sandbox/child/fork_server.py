@@ -11,9 +11,11 @@ import socket
 import subprocess
 import sys
 import tempfile
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 from grader.sandbox.child import libraries, numpy_versions, preload, runner
@@ -120,6 +122,9 @@ def _serve(descriptor: int, ceiling: str, private: list[Path], temporary: Path) 
                 case [b"stop", pid]:
                     children.remove(int(pid))
                     control.send(b"%d" % _stop(int(pid), scratch))
+                case [b"plotting"]:
+                    if not children:
+                        _import_plotting(scratch)
                 case [b"clone", pid]:  # No answer here, since many judges may share this socket.
                     clones.add(_fork(partial(clone, judge=int(pid)), connections[0]))
                 case _:
@@ -132,6 +137,14 @@ def _serve(descriptor: int, ceiling: str, private: list[Path], temporary: Path) 
         scratch.rmdir()
         for child in clones:
             os.waitpid(child, 0)
+
+
+def _import_plotting(scratch: Path) -> None:
+    """Never while a child lives: Matplotlib reads its settings from the scratch folder, where a child can write."""
+    with suppress(Exception), warnings.catch_warnings(action="ignore"):
+        import_module("matplotlib.pyplot")
+    _empty(scratch)
+    gc.freeze()
 
 
 def _fork(work: Callable[[int], None], connection: int) -> int:
@@ -147,11 +160,15 @@ def _fork(work: Callable[[int], None], connection: int) -> int:
 def _stop(child: int, scratch: Path) -> int:
     os.kill(child, signal.SIGKILL)
     _, status = os.waitpid(child, 0)
+    _empty(scratch)
+    return os.waitstatus_to_exitcode(status)
+
+
+def _empty(scratch: Path) -> None:
     if any(scratch.iterdir()):
         # Unlike shutil.rmtree, these cope with folders that are unreadable, or thousands deep.
         subprocess.run(["chmod", "-R", "u+rwx", scratch], check=False)
         subprocess.run(["find", scratch, "-mindepth", "1", "-delete"], check=True)
-    return os.waitstatus_to_exitcode(status)
 
 
 def _limit(kind: int, value: int) -> None:

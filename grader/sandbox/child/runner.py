@@ -18,13 +18,14 @@ from msgspec.structs import replace
 from grader.model.code import MAIN
 from grader.model.watched_calls import WATCHER
 from grader.sandbox.calls import answer_callback
-from grader.sandbox.child import calling, libraries, notebook_shims, numpy_versions
+from grader.sandbox.child import calling, cells, libraries, notebook_shims, numpy_versions
 from grader.sandbox.child.callbacks import Callbacks
 from grader.sandbox.child.capture import Printed, TracePoint, is_student, normalise_output
 from grader.sandbox.child.counting import LineCounter
 from grader.sandbox.child.failures import describe
 from grader.sandbox.forbidden.watcher import NoWatcher, Watcher
 from grader.sandbox.messages import (
+    CELLS,
     TRACE_POINT,
     Call,
     Channel,
@@ -170,7 +171,9 @@ class Loaded:
         )
 
     def invoke(self, message: Invoke) -> Outcome:
-        """One step of a scenario."""
+        """One step of a scenario, or of a notebook."""
+        if message.token == CELLS:
+            return cells.perform(message, vars(self.modules[MAIN]), self.budget)
         printed = sys.stdout = sys.stderr = Printed()
         try:
             if message.operation == "call":
