@@ -52,7 +52,7 @@ def expecting(
     if left_out and not case.leaves:
         raise ValueError("the whole result is ungraded, so there is nothing to check")
     check_is_value("the reference's result", expected, left_out)
-    _check_sorted_by(case, tables)
+    check_sorted_by(case, tables)
     values, problems = read_result(case, wire.copied(moved))
     if problems:
         raise Redraw(_UNSTABLE)
@@ -164,7 +164,7 @@ def check_is_value(what: str, value: Any, without: Collection[Path] = ()) -> Non
         raise TypeError(f"{what} holds {describe(strange[0])}. Use {usable}")
 
 
-def _check_sorted_by(case: Case, tables: TableRules) -> None:
+def check_sorted_by(case: Case, tables: TableRules) -> None:
     """A misspelt name would let the rows be in any order."""
     frames = [leaf.value for leaf in case.leaves if isinstance(leaf.value, Frame)]
     known = [column.name for frame in frames for column in (*frame.index, *frame.columns)]

@@ -16,14 +16,15 @@ MAX_NAMED = 5
 Difference = tuple[str, str, str]  # The kind, the text and the question of a `Relation`.
 
 
-def table_difference(actual: Any, expected: Frame) -> Difference | None:
+def table_difference(actual: Any, expected: Frame, shows_values: bool = True) -> Difference | None:
+    """Without `shows_values`, the text says where the table is wrong, and quotes none of the expected cells."""
     try:
         matching = Matching(FRAME.read(actual, expected), expected, TOLERANCE)
     except WrongKind:
         return None
     if matching.is_right:
         return None
-    return _of_columns(matching) or _of_index(matching) or _of_length(matching) or _of_cells(matching)
+    return _of_columns(matching) or _of_index(matching) or _of_length(matching) or _of_cells(matching, shows_values)
 
 
 def _of_columns(matching: Matching) -> Difference | None:
@@ -72,7 +73,7 @@ def _of_length(matching: Matching) -> Difference | None:
     return f"has too {'many' if actual.length > expected.length else 'few'} rows", text, example
 
 
-def _of_cells(matching: Matching) -> Difference:
+def _of_cells(matching: Matching, shows_values: bool) -> Difference:
     rows = matching.likeliest
     wrong = [pair for pair in matching.pairs if not pair.agree(rows).all()]
     is_misordered = not wrong
@@ -85,6 +86,7 @@ def _of_cells(matching: Matching) -> Difference:
     own, wanted = pair.actual.cells([row])[0], pair.expected.cells(places[:1])[0]
     digits = 4 if cell_text(own) != cell_text(wanted) else 12
     values = f"has {_cell(own, digits)}, but should have {_cell(wanted, digits)}"
+    values = values if shows_values else f"should not have {_cell(own, digits)}"
     place = _place(matching.expected, pair)
     if is_misordered:
         text = f"has the right rows in the wrong order: at position {row}, {place} {values}"

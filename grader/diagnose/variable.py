@@ -11,7 +11,8 @@ from grader.diagnose import static
 from grader.diagnose.evidence import MAX_LISTED_LINES, evidence_of, fingerprint
 from grader.diagnose.findings import MAX_LINE, Explanation, finding_at
 from grader.diagnose.locate.notebook import Experiments
-from grader.diagnose.relations import Pair, relate
+from grader.diagnose.relations import Pair, Relation, relate
+from grader.diagnose.tables import table_difference
 from grader.extract.cell_program import CellProgram
 from grader.extract.statements import Import
 from grader.extract.steps import CellStep
@@ -24,6 +25,7 @@ from grader.model.feedback import Comparison, Evidence, Grid, Listing
 from grader.model.marks import Finding, place_words
 from grader.model.text import quoted
 from grader.values.compare import is_real
+from grader.values.frames.frame import Frame
 
 MAX_LISTINGS = 6
 
@@ -117,6 +119,9 @@ def _on_value(work: Work, verdict: VariableVerdict) -> tuple[str, str]:
         relation = None if has_gaps else relate(problem.name, [pair])
     if relation and (problem.check == "shape" or verdict.exercise.varies_with_data()):
         return f"{problem.name} {relation.kind}", replace(relation, question="").about(problem.name)
+    if isinstance(expected, Frame) and (difference := table_difference(pair.actual, expected, shows_values=False)):
+        kind, text, _ = difference
+        return f"{problem.name} {kind}", Relation(kind, text).about(problem.name)
     return "", f"{quoted(problem.name)} does not have the right value."
 
 

@@ -12,13 +12,13 @@ from grader.values.handles import HandleKind
 from grader.values.kind import Kind, Preview
 from grader.values.numeric import NumberKind
 from grader.values.sparse import SparseKind
-from grader.values.tensors import TensorKind
+from grader.values.tensors import TensorKind, TorchOptionKind
 from grader.values.times import TimeKind
 
 NUMBER, SEQUENCE, MAPPING, FOREIGN, OPAQUE = NumberKind(), SequenceKind(), MappingKind(), ForeignKind(), OpaqueKind()
 FRAME, TENSOR, SPARSE = FrameKind(), TensorKind(), SparseKind()
 # These come first, since a tensor's plain form is an array, and one format of sparse matrix is a dictionary.
-_OF_LIBRARIES = (FRAME, TENSOR, SPARSE, TimeKind())
+_OF_LIBRARIES = (FRAME, TENSOR, SPARSE, TimeKind(), TorchOptionKind())
 KINDS = (*_OF_LIBRARIES, NoneKind(), TextKind(), NUMBER, MAPPING, SetKind(), SEQUENCE, HandleKind(), FOREIGN, OPAQUE)
 BY_TAG = {int(tag): kind for kind in KINDS for tag in kind.tags}
 _BY_TYPE: dict[type, Kind] = {}

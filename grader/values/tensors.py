@@ -2,17 +2,19 @@
 
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from grader.values.handles import mapped
-from grader.values.kind import Packer, Tag, Unpack, packed_opaque
+from grader.values.kind import Packer, Tag, Unpack, WrongKind, packed_opaque
 from grader.values.library import TORCH, LibraryKind, Plain, is_instance
 from grader.values.numeric import NumberKind
 
 _FLOATS = ("float16", "bfloat16", "float32", "float64")
 _DTYPES = (*_FLOATS, "complex64", "complex128", "bool", "uint8", "int8", "int16", "int32", "int64")
+_OPTIONS = (*_DTYPES, "cpu")
 
 
 class Tensor(np.ndarray, Plain):
@@ -87,6 +89,46 @@ class TensorKind(LibraryKind, NumberKind):
 
     def describe(self, value: Any) -> str:
         return f"a tensor of shape {tuple(value.shape)}" if value.ndim else "a number"
+
+
+@dataclass(frozen=True)
+class TorchOption(Plain):
+    """A dtype, or the device "cpu"."""
+
+    library = TORCH
+    name: str
+
+    def native(self) -> Any:
+        import torch
+
+        return torch.device(self.name) if self.name == "cpu" else getattr(torch, self.name)
+
+    def flattened(self) -> str:
+        return self.name
+
+
+class TorchOptionKind(LibraryKind):
+    tags = (Tag.TORCH_OPTION,)
+
+    def holds(self, value: Any) -> bool:
+        return isinstance(value, TorchOption) or is_instance(value, TORCH, "dtype", "device")
+
+    def plain(self, value: Any) -> TorchOption:
+        return value if isinstance(value, TorchOption) else TorchOption(str(value).removeprefix("torch."))
+
+    def pack_plain(self, value: TorchOption, packer: Packer) -> object:
+        return [Tag.TORCH_OPTION, value.name] if value.name in _OPTIONS else packed_opaque(self.describe(value))
+
+    def unpack(self, tag: int, fields: list[Any], unpack: Unpack) -> TorchOption:
+        return TorchOption(_OPTIONS[_OPTIONS.index(fields[0])])
+
+    def describe(self, value: Any) -> str:
+        return f"torch's {self.plain(value).name}"
+
+    def read(self, actual: Any, expected: Any) -> TorchOption:
+        if not self.holds(actual):
+            raise WrongKind
+        return self.plain(actual)
 
 
 def in_double_precision(cost: Callable[..., Any]) -> Callable[..., Any]:

@@ -57,7 +57,7 @@ def course_with(folder, *edits):
         (('"z": z', '"x": z'), "assignment.py, line 6", "takes 'z', but this case gives it 'x' and 'power'"),
         (('"power": 3', '"powr": 3'), "assignment.py, line 6", "takes 'power'"),
         (('{"z": z, "power": 3}', "z, 3"), "assignment.py, line 6", "dictionary"),
-        (('"power": 3', '"power": np.tanh'), "assignment.py, line 6", "an argument holds an object of type ufunc"),
+        (('"power": 3', '"power": slice(3)'), "assignment.py, line 6", "an argument holds an object of type slice"),
         (("draw.normal(", "draw.gauss("), "assignment.py, line 8", "gauss"),
         (("draw.normal(", "draw.reference.make("), "assignment.py, line 8", "has no function make"),
         (("draw.size())", "2); draw.require(z > 99)"), "assignment.py, line 8", "this requirement is not met"),

@@ -284,3 +284,18 @@ def test_code_for_an_older_pandas_is_held(make_lab):
     ]:
         assert (line, grade(f"def f(x):\n    {line}\n    return x").status) == (line, status)
     assert grade("def f(x):\n    x['age'][7] = 0\n    return x.fillna({'age': 0})").score == 10
+
+
+def test_variables(make_lab):
+    load = "import pandas as pd\nx = pd.DataFrame({'kind': list('baca'), 'size': [1.5, 2, None, 4]})\n"
+    fill = "x['size'] = x['size'].fillna(0)\n"
+    script = f"{load}{fill}means = {MEANS}\nkinds = x.kind.unique()\n"
+    grade = make_lab(
+        script, "lab.variable('means', points=8, row_order=False, index=False)\nlab.variable('kinds', points=2)"
+    )
+    assert grade(script.replace("as_index=False", "sort=False")).score == 10
+    result = grade(script.replace("mean()", "sum()"))
+    assert result.score == 2 and 'the column "size"' in said(result) and "but should" not in said(result)
+    assert "sum()" in result.exercises[0].findings[0].code and "work.py" in page_for(result)
+    if pd.__version__ >= "3":
+        assert grade(script.replace(fill, "x['size'].fillna(0, inplace=True)\n")).status == "held"

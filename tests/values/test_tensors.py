@@ -34,6 +34,11 @@ def test_a_parameter_arrives_with_its_gradient():
     assert (type(arrived), arrived.requires_grad, arrived.grad.tolist()) == (torch.nn.Parameter, True, [3, 3])
 
 
+def test_a_dtype_and_a_device_arrive_as_they_were_sent():
+    options = [torch.float16, torch.device("cpu")]
+    assert wire.decode_native(wire.encode(options)) == options
+
+
 def test_shapes_and_values(make_lab, shared_server, tmp_path):
     right = "def f(x):\n    y = x - x.mean(dim=0)\n    return y, y.mean(), x.argmax(dim=1)"
     grade = make_lab(right, exercise("{'x': tensor(draw, 4, 3).requires_grad_()}"))
@@ -142,3 +147,10 @@ def test_backward_in_a_scenario_reaches_the_students_code(make_lab):
 def test_code_that_asks_for_a_gpu_is_held(make_lab):
     grade = make_lab("def f(x):\n    return 2 * x", exercise("{'x': tensor(draw, 4)}"))
     assert grade("def f(x):\n    return (2 * x.cuda()).cpu()").status == "held"
+
+
+def test_a_variable(make_lab):
+    script = "import torch\ntorch.manual_seed(0)\nw = torch.randn(3, requires_grad=True)\n"
+    script += "(w**2).sum().backward()\nslope = w.grad"
+    grade = make_lab(script, "lab.variable('slope', points=10)")
+    assert [grade(script.replace("w**2", cost)).score for cost in ("w * w", "w**3")] == [10, 0]

@@ -6,7 +6,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from grader.sandbox.child import memory_files, notebook_shims, numpy_versions
+from grader.sandbox.child import libraries, memory_files, notebook_shims, numpy_versions
 from grader.sandbox.child.capture import Printed, normalise_output
 from grader.sandbox.child.failures import describe
 from grader.sandbox.messages import Invoke, Outcome
@@ -34,6 +34,7 @@ class OwnModules:
 def perform(message: Invoke, names: dict[str, Any], budget: int) -> Outcome:
     """`names` are the notebook's variables."""
     printed = sys.stdout = sys.stderr = Printed()
+    libraries.ineffective.clear()
     try:
         match message.operation:
             case "start":
@@ -48,7 +49,7 @@ def perform(message: Invoke, names: dict[str, Any], budget: int) -> Outcome:
                 return Outcome(wire.encode(names[name], budget))
     except BaseException as error:
         return Outcome(raised=describe(error), printed=normalise_output(printed.getvalue()))
-    return Outcome(printed=normalise_output(printed.getvalue()))
+    return Outcome(printed=normalise_output(printed.getvalue()), ineffective=next(iter(libraries.ineffective), None))
 
 
 def _start(names: dict[str, Any], modules: dict[str, list[bytes]], files: dict[str, bytes]) -> None:

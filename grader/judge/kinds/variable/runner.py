@@ -37,7 +37,8 @@ class Changes(Struct, frozen=True):
 
 class NotebookRun(Struct):
     values: dict[str, Outcome] = {}  # At the end.
-    errors: dict[int, Raised] = {}  # By step, as are the next three.
+    errors: dict[int, Raised] = {}  # By step, as are the next four.
+    ineffective: dict[int, Raised] = {}
     stops: dict[int, Stopped] = {}
     printed: dict[int, str] = {}
     watched: dict[int, dict[str, Outcome]] = {}
@@ -96,6 +97,8 @@ class NotebookRunner:
                 outcome = self._ask("run", changes.patches.get(index, program.codes[index]), limits)
                 if outcome.raised:
                     run.errors[index] = outcome.raised
+                if outcome.ineffective:
+                    run.ineffective[index] = outcome.ineffective
                 if outcome.printed:
                     run.printed[index] = outcome.printed[:MAX_PRINTED]
             self._step = None

@@ -95,7 +95,9 @@ def _reads_from_elsewhere(exercise: VariableExercise, raised: Raised) -> bool:
 
 
 def _hold_for_value(work: Work, program: CellProgram, verdict: VariableVerdict) -> Hold | None:
-    exercise = verdict.exercise
+    exercise, ineffective = verdict.exercise, verdict.run.ineffective if verdict.run else {}
+    if steps := [index for index in program.needed_for(exercise.name) if index in ineffective]:
+        return holding.hold_for_error(work, exercise.name, ineffective[steps[0]])
     if exercise.cases.is_random and verdict.status == "failed" and verdict.results[0].progress[1]:
         cause = f"`{exercise.name}` depends on random numbers that have no seed, so another value may be right too."
         return Hold("depends on random numbers", cause, _BY_HAND)
