@@ -33,7 +33,8 @@ def random_weights(probe: Probe, spread: float | None = None) -> Iterator[tuple[
         else:
             fault = _fault_of_constant(actual, leaf.value)
         if fault:
-            yield leaf.name, f"{quoted(leaf.name)} {fault}"
+            subject = quoted(leaf.name)
+            yield leaf.name, f"{subject[0].upper()}{subject[1:]} {fault}"
 
 
 def _is_random(value: Any) -> bool:
