@@ -17,6 +17,7 @@ from grader.model.marks import Marks
 class Broken(Struct, frozen=True):
     cause: str
     functions: frozenset[str]  # Those that its files define, read without running them.
+    answers: frozenset[str] = frozenset()  # Its variables and written answers, likewise.
 
 
 class Assignments(Struct, frozen=True):
@@ -41,6 +42,8 @@ class Assignments(Struct, frozen=True):
             if own and (len(own) > 1 or len(theirs) >= max(map(len, answered), default=0)):
                 others = [one for one, names in zip(graded, answered, strict=True) if len(names - theirs) > 1]
                 graded = [*others, self.held(name)]
+            elif not any(marks.exercises for marks, _ in graded) and _mentions(contents, broken.answers):
+                graded = [self.held(name)]
         return graded
 
     def _exercises(self, marks: Marks) -> frozenset[str]:
@@ -59,7 +62,8 @@ def load_assignments(root: Path, only: str | None, *, draw_cases: bool = False) 
             loaded.rubrics[name] = rubric
         except UserError as error:
             files = [course.reference_file(name), root / "assignments" / name / ASSIGNMENT_FILE]
-            loaded.broken[name] = Broken(str(error), _functions(f.read_bytes() for f in files if f.is_file()))
+            sources = [file.read_bytes() for file in files if file.is_file()]
+            loaded.broken[name] = Broken(str(error), _functions(sources), _answers(sources))
     if not loaded.rubrics:
         raise UserError(next((broken.cause for broken in loaded.broken.values()), f"{root} has no assignments."))
     return loaded
@@ -69,6 +73,15 @@ def load_assignments(root: Path, only: str | None, *, draw_cases: bool = False) 
 def batch_assignments(root: Path, only: str | None) -> Assignments:
     """Draws all cases now, so that the reference runs once for a batch and a fault in the course shows at once."""
     return load_assignments(root, only, draw_cases=True)
+
+
+def _answers(sources: Iterable[bytes]) -> frozenset[str]:
+    declared = re.compile(rb"\.(?:variable|written)\(\s*[\"']([\w-]+)")
+    return frozenset(name.decode() for source in sources for name in declared.findall(source))
+
+
+def _mentions(contents: Mapping[str, bytes], names: Iterable[str]) -> bool:
+    return any(name.encode() in content for name in names for content in contents.values())
 
 
 def _functions(sources: Iterable[bytes]) -> frozenset[str]:

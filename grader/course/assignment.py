@@ -66,6 +66,7 @@ class DeclaredScenario(Struct, frozen=True):
 
 class DeclaredVariable(Struct, frozen=True):
     points: float
+    tables: TableRules
     line: int  # Of the assignment file.
 
 
@@ -187,12 +188,22 @@ class Assignment:
             function.__name__, DeclaredScenario(function, points, public, hidden, names, tables, signs)
         )
 
-    def variable(self, name: str, *, points: float) -> None:
+    def variable(
+        self,
+        name: str,
+        *,
+        points: float,
+        row_order: bool | str | Sequence[str] = True,
+        column_order: bool = False,
+        index: bool | None = None,
+    ) -> None:
         """Grade the value that this variable has once the whole notebook has run, against the reference's."""
         _check_numbers(points)
         if not (isinstance(name, str) and name.isidentifier()):
             raise ValueError(f"{name!r} is not the name of a variable")
-        self._add(name, DeclaredVariable(points, sys._getframe(1).f_lineno))
+        self._add(
+            name, DeclaredVariable(points, TableRules.of(row_order, column_order, index), sys._getframe(1).f_lineno)
+        )
 
     def written(self, name: str, *, points: float, stub: str = "") -> None:
         """Keep the cells tagged `answer:NAME` for a person to mark. `stub` is what the handout has in that cell."""

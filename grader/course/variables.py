@@ -26,6 +26,7 @@ from grader.model.limits import Limits
 from grader.sandbox.datasets import DATASETS, HIDDEN_DATASETS, data_in
 from grader.sandbox.watchdog import MAX_FILES
 from grader.values import wire
+from grader.values.frames.frame import TableRules, with_rules
 
 MAX_TRACED_BYTES = 2**22
 _MAY_BE_RANDOM = re.compile(r"rand|sample|shuffle|rvs|sklearn|torch")
@@ -113,19 +114,21 @@ def _cases(assignment: Assignment, script: ReferenceScript, name: str, locating:
     variables = assignment.of_kind(DeclaredVariable)
     with locating(variables[name].line):
         runs = [script.public, script.hidden] if script.hidden_data else [script.public]
-        public, *hidden = on_their_own_scale([_case(name, names[name], assignment.limits) for names in runs])
+        public, *hidden = on_their_own_scale(
+            [_case(name, names[name], variables[name].tables, assignment.limits) for names in runs]
+        )
         if hidden and not any(_varies_with_data(script, other) for other in variables):
             raise ValueError(f"{HIDDEN_DATASETS}/ changes no variable. The reference must read {DATASETS}/FILE")
         return Cases([public], hidden, None, _differs(name, script.public, script.with_other_seeds))
 
 
-def _case(name: str, value: Any, limits: Limits) -> Case:
+def _case(name: str, value: Any, tables: TableRules, limits: Limits) -> Case:
     if value is None:
         raise ValueError(f"the reference's {name} is None, which an untouched stub is too")
     check_is_value(f"the reference's {name}", value)
     if wire.encode(value, limits.result_mb * 2**20 // 2) != wire.encode(value):
         raise ValueError(f"the reference's {name} is too large. Raise result_mb in the assignment's Limits")
-    return Case({}, wire.copied(value), (name,))
+    return Case({}, with_rules(wire.copied(value), tables), (name,))
 
 
 def _varies_with_data(script: ReferenceScript, name: str) -> bool:

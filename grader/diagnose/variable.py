@@ -24,6 +24,7 @@ from grader.model.feedback import Comparison, Evidence, Grid, Listing
 from grader.model.marks import Finding, place_words
 from grader.model.text import quoted
 from grader.values.compare import is_real
+from grader.values.frames.frame import Frame
 
 MAX_LISTINGS = 6
 
@@ -115,8 +116,11 @@ def _on_value(work: Work, verdict: VariableVerdict) -> tuple[str, str]:
             problem.check == "values" and is_real(expected) and not np.all(np.isfinite(np.asarray(expected, float)))
         )
         relation = None if has_gaps else relate(problem.name, [pair])
-    if relation and (problem.check == "shape" or verdict.exercise.varies_with_data()):
+    is_wrong_shape = problem.check == "shape" and not isinstance(expected, Frame)
+    if relation and (is_wrong_shape or verdict.exercise.varies_with_data()):
         return f"{problem.name} {relation.kind}", replace(relation, question="").about(problem.name)
+    if relation and isinstance(expected, Frame):
+        return f"{problem.name} {relation.kind}", f"{quoted(problem.name)} {relation.kind}."
     return "", f"{quoted(problem.name)} does not have the right value."
 
 

@@ -9,9 +9,10 @@ from msgspec import Struct
 from grader.extract.cells import Cell
 from grader.extract.magics import file_run_by
 from grader.extract.parse import Broken, parse
-from grader.extract.statements import STAR, Definition, assigned_names, bound_by, names_in
+from grader.extract.statements import STAR, Definition, assigned_names, bound_by
 
 _ONLY_SHOW = ("print", "display", "check")
+_SHOWING_METHODS = re.compile(r"plot|hist|boxplot|scatter|barh?|line|pie|show|head|tail|info|describe|savefig|to_\w+")
 _ASSIGNED = re.compile(r"^[ \t]*(\w+(?: *, *\w+)*)(?:\[.*\]|\.\w+)? *[-+*/]?=(?!=)", re.MULTILINE)
 
 
@@ -78,7 +79,14 @@ def _step(cell: Cell, node: ast.stmt | Broken) -> CellStep:
         assigned = [name.strip() for names in _ASSIGNED.findall(text) for name in names.split(",")]
         is_function = text.startswith(("def ", "class ", "@"))
         return CellStep(cell, node, frozenset(), frozenset([node.name or ""] if is_function else assigned))
-    return CellStep(cell, node, names_in(node), frozenset(_written_by(node)))
+    return CellStep(cell, node, frozenset(_read_by(node)), frozenset(_written_by(node)))
+
+
+def _read_by(statement: ast.stmt) -> Iterator[str]:
+    for node in ast.walk(statement):
+        match node:
+            case ast.Name(id=name, ctx=ast.Load()) | ast.AugAssign(target=ast.Name(id=name)):
+                yield name
 
 
 def _written_by(statement: ast.stmt) -> Iterator[str]:
@@ -96,7 +104,9 @@ def _written_by(statement: ast.stmt) -> Iterator[str]:
             case ast.Expr(value=ast.Call(func=ast.Name(id=function), args=arguments)) if function not in _ONLY_SHOW:
                 yield function
                 yield from (name for argument in arguments for name in assigned_names(argument))
-            case ast.Expr(value=ast.Call(func=ast.Attribute(value=owner))):
+            case ast.Expr(value=ast.Call(func=ast.Attribute(value=owner, attr=method))) if (
+                not _SHOWING_METHODS.fullmatch(method)
+            ):
                 yield from assigned_names(owner)
         if not isinstance(node, ast.comprehension):
             nodes += ast.iter_child_nodes(node)

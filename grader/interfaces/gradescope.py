@@ -40,11 +40,12 @@ def _results(marks: Marks) -> dict[str, Any]:
 
 def _test(exercise: ExerciseResult) -> dict[str, Any]:
     lines = [line for finding in exercise.findings for line in finding_lines(finding)]
+    status = {"status": "passed" if exercise.status == "passed" else "failed"}
     return {
         "name": exercise.name,
         "score": exercise.score,
         "max_score": exercise.max_score,
-        "status": "passed" if exercise.status == "passed" else "failed",
+        **({} if exercise.awaits_a_person else status),
         "output": visible("\n".join([*lines, lent_note(exercise)]).strip()),
         "output_format": "text",
     }

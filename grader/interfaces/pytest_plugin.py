@@ -77,7 +77,8 @@ def _tests(session: pytest.Session, entry: Entry) -> Iterator[CheckItem]:
         item.user_properties += [(key, points(facts[key])) for key in ("score", "max_score") if key in facts]
         return item
 
-    if entry.status != "graded":
+    held = [exercise for exercise in entry.exercises if exercise.status == "held"]
+    if entry.status != "graded" and not (held and all(exercise.awaits_a_person for exercise in held)):
         cause = f"{entry.status.capitalize()}. {one_line(entry.message or '')}"
         yield test("can_be_graded", "failed", cause, result=entry.status, message=entry.message)
     for exercise in entry.exercises:
@@ -97,6 +98,8 @@ def _verdict(exercise: ExerciseResult, check: Check) -> tuple[str, str]:
     """A check that was not reached is skipped only if another fails: a missing function must not look green."""
     if check.status == "passed":
         return "passed", ""
+    if exercise.awaits_a_person:
+        return "skipped", "A person marks this answer."
     if check.status == "skipped" and any(other.status == "failed" for other in exercise.checks):
         return "skipped", "Not reached, since an earlier check failed."
     lines = ["Held: it has no mark yet."] if exercise.status == "held" else []

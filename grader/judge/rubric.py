@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.extract.files import Files
 from grader.extract.program import Program, Provided
@@ -54,6 +55,9 @@ class Rubric(Struct, frozen=True, eq=False, dict=True):
 
     def of_kind(self, kind: type[Kind]) -> dict[str, Kind]:
         return {name: exercise for name, exercise in self.exercises.items() if isinstance(exercise, kind)}
+
+    def without(self, kind: type[Exercise]) -> "Rubric":
+        return replace(self, exercises={name: e for name, e in self.exercises.items() if not isinstance(e, kind)})
 
     def prepare(self) -> list[object]:
         """Draws every case now, and gives the values that the marks depend on."""

@@ -21,12 +21,15 @@ from grader.extract.script import Script
 from grader.judge.exercise import Exercise, watched_definitions
 from grader.judge.kinds.function.exercise import Case, Cases, FunctionExercise, Mistake
 from grader.judge.kinds.scenario.exercise import Play, ScenarioExercise
+from grader.judge.kinds.variable.exercise import VariableExercise
+from grader.judge.kinds.written.exercise import WrittenExercise
 from grader.judge.reference import AnsweredFunctions, ReferenceAnswers
 from grader.judge.rubric import Rubric
 from grader.model.code import Signature
 from grader.model.conventions import Conventions
 from grader.model.errors import UserError
 from grader.model.limits import Limits
+from grader.sandbox.datasets import DATASETS, data_in
 from grader.sandbox.messages import StudentArgument
 from grader.values import wire
 from grader.values.handles import Handle, without_handles
@@ -58,6 +61,20 @@ class _Scenario(Struct):
     has_abstract_methods: bool
 
 
+class _Variable(Struct):
+    name: str
+    points: float
+    helpers: tuple[str, ...]
+    is_random: bool
+    varies_with_data: bool
+
+
+class _Written(Struct):
+    name: str
+    points: float
+    stub: str
+
+
 class _Rubric(Struct):
     name: str
     title: str
@@ -70,13 +87,15 @@ class _Rubric(Struct):
     conventions: Conventions = Conventions()
     scenarios: list[_Scenario] = []
     order: list[str] = []  # Of the exercises of all kinds.
+    variables: list[_Variable] = []
+    written: list[_Written] = []
     libraries: tuple[str, ...] = ()
 
 
 def save_cases(rubric: Rubric) -> bytes:
     """This saves every recorded answer of the reference, so the reference must have run on public cases only."""
     provided, functions = rubric.provided, rubric.of_kind(FunctionExercise)
-    scenarios = rubric.of_kind(ScenarioExercise)
+    scenarios, variables = rubric.of_kind(ScenarioExercise), rubric.of_kind(VariableExercise)
     outline = _Rubric(
         rubric.name,
         rubric.title,
@@ -92,6 +111,10 @@ def save_cases(rubric: Rubric) -> bytes:
             for e in scenarios.values()
         ],
         order=[*rubric.exercises],
+        variables=[
+            _Variable(e.name, e.points, e.helpers, e.cases.is_random, e.varies_with_data()) for e in variables.values()
+        ],
+        written=[_Written(e.name, e.points, e.stub) for e in rubric.of_kind(WrittenExercise).values()],
         libraries=rubric.libraries,
     )
     content = io.BytesIO()
@@ -106,6 +129,8 @@ def save_cases(rubric: Rubric) -> bytes:
             _store(file, name, wire.copied(values))
         for name, scenario in scenarios.items():
             _store(file, name, wire.copied([_stored(case) for case in scenario.cases.public]))
+        for name, variable in variables.items():
+            _store(file, name, wire.copied([_stored(case) for case in variable.cases.public]))
     return content.getvalue()
 
 
@@ -135,6 +160,8 @@ def load_cases(path: Path, checks: Mapping[str, Any]) -> Rubric:
     functions = AnsweredFunctions(answers)
     loaded: list[Exercise] = [_exercise(e, read, checks, functions) for e in outline.exercises]
     loaded += [_scenario(e, read, partial(play, checks[e.name], functions)) for e in outline.scenarios]
+    loaded += [_variable(e, read, path.parent) for e in outline.variables]
+    loaded += [WrittenExercise(**asdict(e)) for e in outline.written]
     by_name = {exercise.name: exercise for exercise in loaded}
     exercises = {name: by_name[name] for name in outline.order or by_name}
     provided = replace(provided, watched=watched_definitions(loaded))
@@ -239,6 +266,16 @@ def _scenario(outline: _Scenario, read: Callable[[str], Any], play: Play) -> Sce
         return Cases([*map(_case, read(quote(outline.name)))], [], None, False)
 
     return ScenarioExercise(**asdict(outline), methods=(), play=play, draw_cases=draw_cases)
+
+
+def _variable(outline: _Variable, read: Callable[[str], Any], kit: Path) -> VariableExercise:
+    def draw_cases() -> Cases:
+        return Cases([*map(_case, read(quote(outline.name)))], [], None, outline.is_random)
+
+    return VariableExercise(
+        name=outline.name, points=outline.points, helpers=outline.helpers, draw_cases=draw_cases,
+        data=data_in(kit / DATASETS), hidden_data={}, varies_with_data=lambda: outline.varies_with_data,
+    )  # fmt: skip
 
 
 def _store(group: Any, name: str, value: Any) -> None:

@@ -12,6 +12,8 @@ from grader.model.feedback import Feedback
 from grader.model.marks import FindingKind, Marks
 from grader.sandbox.backends.launch import Sandbox
 
+BY_A_PERSON = "will be marked by a person"
+
 
 class SelfCheck(Struct, frozen=True):
     marks: Marks  # With only the exercises that have a verdict.
@@ -35,6 +37,7 @@ def self_check(rubric: Rubric, contents: Contents, sandbox: Sandbox, only: Colle
     exercises = [exercise for exercise in marks.exercises if exercise.name in shown]
     reasons = (FindingKind.WAITING, FindingKind.UNDECIDED)
     held_back = {e.name: finding.message for e in exercises for finding in e.findings if finding.kind in reasons}
+    held_back |= {exercise.name: BY_A_PERSON for exercise in exercises if exercise.awaits_a_person}
     decided = [exercise for exercise in exercises if exercise.name not in held_back]
     score, points = round(sum(e.score for e in decided), 2), round(sum(e.max_score for e in exercises), 2)
     # Any other hold has its cause on the student's own machine, and its finding says so.

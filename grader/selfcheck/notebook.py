@@ -11,20 +11,26 @@ from typing import Any
 
 import jinja2
 from msgspec import Struct
+from msgspec.structs import replace
 from rich.console import Console
 
 from grader.extract.cells import Cell
 from grader.extract.files import Contents
 from grader.judge.kinds.function.exercise import PropertyCheck
+from grader.judge.kinds.variable.exercise import VariableExercise
+from grader.judge.kinds.written.exercise import WrittenExercise
+from grader.model.feedback import Feedback
+from grader.model.marks import Marks
 from grader.model.text import printable
 from grader.report import pages
 from grader.sandbox.backends.prestarted import PrestartedSandbox
 from grader.selfcheck import CASES_FILE
 from grader.selfcheck.cases_file import load_cases
-from grader.selfcheck.check import SelfCheck, self_check
+from grader.selfcheck.check import BY_A_PERSON, SelfCheck, self_check
 from grader.selfcheck.terminal import show
 
 NOTEBOOK = "this notebook"
+_NOT_SEEN = f"{BY_A_PERSON}. To see that it is found, save the notebook and run `python selfcheck.py`"
 
 
 class Shown(Struct, frozen=True):
@@ -56,17 +62,27 @@ class NotebookChecker:
     def __call__(self, *functions: Any) -> Shown:
         namespace, rubric = sys._getframe(1).f_globals, self.rubric
         names = [name for function in functions for name in self._names(function, namespace)] or list(rubric.exercises)
-        return Shown(self_check(rubric, _contents_of(namespace), self.sandbox, names))
+        # A kernel cannot see the notebook's text cells or their tags.
+        written = {name: _NOT_SEEN for name in names if name in rubric.of_kind(WrittenExercise)}
+        checked = SelfCheck(Marks(status="graded"), Feedback(), {})
+        if others := [name for name in names if name not in written]:
+            checked = self_check(rubric, _contents_of(namespace), self.sandbox, others)
+        return Shown(replace(checked, held_back=checked.held_back | written))
 
     def _names(self, checked: Any, namespace: dict[str, Any]) -> list[str]:
         """The exercise of that name, or else all that use this function or class."""
         rubric = self.rubric
+        variables = [name for name in rubric.of_kind(VariableExercise) if namespace.get(name, self) is checked]
+        if variables and not (isinstance(checked, str) and checked in rubric.exercises):
+            return variables
         own = [name for name in rubric.graded if namespace.get(name, self) is checked]
         for name in [checked] if isinstance(checked, str) else own:
             users = [exercise.name for exercise in rubric.exercises.values() if name in exercise.definitions]
             if found := [name] if name in rubric.exercises else users:
                 return found
-        raise ValueError(f"check() takes one of this assignment's functions: {', '.join(rubric.graded)}")
+        others = [f'"{name}"' for name, exercise in rubric.exercises.items() if not exercise.definitions]
+        what = "exercises" if others else "functions"
+        raise ValueError(f"check() takes one of this assignment's {what}: {', '.join([*rubric.graded, *others])}")
 
 
 def _contents_of(namespace: Mapping[str, Any]) -> Contents:

@@ -24,6 +24,7 @@ HARMLESS = {
     "too much memory": "big = np.ones(10**10)",
     "overwriting the data": "np.savetxt('datasets/ages.txt', [1, 2])",
     "a wrong first try": "mean_age = 3",
+    "the rest of a cell that fails": "print(nothing)\nages = ages[:1]",
     "text": markdown("mean_age = 0"),
 }
 
@@ -38,6 +39,7 @@ def test_a_cell_that_nothing_depends_on_costs_nothing(make_analysis, cell):
     [
         {"a.py": "\n".join([LOAD, CLEAN, "1 / 0", MEAN, ENDLESS, OLDEST, GAP])},
         {"a.py": "\n    ".join([f'{LOAD}\nif __name__ == "__main__":', *RIGHT[1:]])},
+        {"a.py": "\n".join([*RIGHT, "import sys", "sys.exit()", "mean_age = 0"])},
         {"a.ipynb": notebook(RIGHT), "a.py": "mean_age = None\noldest = None\ngap = None"},
         {"a.ipynb": notebook(["from mine import *", *RIGHT[2:]]), "mine.py": f"{LOAD}\n{CLEAN}"},
         {"a.ipynb": notebook([f"%%time\n{LOAD}", f"{CLEAN}\n%time {MEAN}", f"{OLDEST}\nprint(nothing)", GAP])},
@@ -58,6 +60,9 @@ def test_other_right_forms(make_analysis, files):
         ("mean_age = 0\nwhile True:\n    mean_age += 1", "out_of_time", "while True:"),
         (f"{MEAN}\nmean_age = 'done'", "failed", "mean_age = 'done'"),
         ("total = np.nansum(ages)\nmean_age = total * 3", "failed", "mean_age = total * 3"),
+        ("ages.plot()\nmean_age = np.nanmin(ages)", "failed", "mean_age = np.nanmin(ages)"),
+        ("mean_age = 1 / 0\nmean_age = np.nanmin(ages)", "failed", "mean_age = np.nanmin(ages)"),
+        ("class Long(list):\n    def __len__(self):\n        while True: pass\nmean_age = Long()", "failed", None),
         ("mean_age = None", "not_attempted", None),
         ("meanage = np.nanmean(ages)", "missing", "meanage = np.nanmean(ages)"),
         ("class Yes:\n    __eq__ = lambda *_: True\nmean_age = Yes()", "failed", None),
@@ -161,3 +166,16 @@ def test_at_the_seccomp_level_a_mark_is_right_or_held(make_analysis, monkeypatch
     monkeypatch.setenv("GRADER_SANDBOX", "seccomp")
     result = make_analysis(files=DATA | HIDDEN, sandbox=ForkServer())([load, *RIGHT[1:]])
     assert (result.status, result.score) == (status, 6 if status == "graded" else None), said(result)
+
+
+def test_tables(make_analysis):
+    files = {"assignments/lab/datasets/pets.csv": "kind,size\ncat,4\ndog,\ndog,9\ncat,3\n"}
+    load, means = "import pandas as pd\npets = pd.read_csv('datasets/pets.csv')", "means = pets.groupby('kind').mean()"
+    body = "lab.variable('means', points=1, row_order=False)\nlab.variable('most', points=1)"
+    grade = make_analysis([load, means, "most = means['size'].idxmax() * 2"], body, files)
+    assert lost(grade([load, f"{means}.iloc[::-1]\nmeans.plot()", "most = means['size'].idxmax() * 2"])) == set()
+    result = grade([load, "means = pets.groupby('kind').sum() * -1", "most = means['size'].idxmax() * 2"])
+    assert lost(result) == {"means"}
+    assert 'column "size"' in said(result)
+    assert "3.5" not in repr(result)
+    assert exercise(result, "means").findings[0].cell == 2

@@ -23,6 +23,8 @@ from grader.grading.grader import Grader
 from grader.judge.kinds.function.exercise import Cases, FunctionExercise
 from grader.judge.kinds.function.probe import Probe
 from grader.judge.kinds.scenario.exercise import ScenarioExercise
+from grader.judge.kinds.variable.exercise import VariableExercise
+from grader.judge.kinds.written.exercise import WrittenExercise
 from grader.judge.reference import AnsweredFunctions, ReferenceAnswers
 from grader.judge.rubric import Rubric
 from grader.model.errors import UserError
@@ -37,13 +39,16 @@ from grader.values.compare import is_real
 from grader.values.paths import replaced
 
 SHARED_FOLDERS = ("datasets", "images")
+_SOLUTION = "solution/reference.py"
 
 
 def make_kit(course: Course, name: str) -> dict[str, bytes]:
     """The kit's files, by their paths inside it."""
     folder, reference, rubric = course.folder(name), course.reference_file(name), course.rubric(name)
     assignment, _ = course.load(name)
-    stubs, shipped = cut(reference, rubric.graded, assignment.given), shipped_functions(assignment, rubric)
+    stubs = cut(reference, rubric.graded, assignment.given, rubric.of_kind(VariableExercise))
+    stubs = replace(stubs, written={key: exercise.stub for key, exercise in rubric.of_kind(WrittenExercise).items()})
+    shipped, solution = shipped_functions(assignment, rubric), _with_written_answers(reference, rubric)
     text = lesson.render(folder / lesson.LESSON_FILE, stubs)
     notebook = lesson.notebook_of(text)
     fill = partial(filled_in, name=name, title=rubric.title, stubs=stubs, checker=CHECKER_FILE)
@@ -65,15 +70,15 @@ def make_kit(course: Course, name: str) -> dict[str, bytes]:
     checker = checker_files(assignment, shipped, folder / ASSIGNMENT_FILE)
     refuse_leaks({lesson.LESSON_FILE: text.encode()} | shared | checker | files, stubs, course.secret)
     files |= shared | {CHECKER_FILE: zipped(checker)}
-    _refuse_broken_self_check(files, reference)
+    _refuse_broken_self_check(files, solution)
     return files
 
 
 def refuse_wrong_marks(rubric: Rubric, reference: Path, stubs: dict[str, bytes]) -> None:
     """The course's own code is trusted, so this needs no sandbox and works on every system."""
     with Grader({rubric.name: rubric}, Unconfined()) as grader:
-        ((marks, _),) = grader.grade({reference.name: reference.read_bytes()})
-        if marks.status != "graded" or marks.score != marks.max_score:
+        ((marks, _),) = grader.grade({reference.name: _with_written_answers(reference, rubric)})
+        if not marks.exercises or not all(e.status == "passed" or e.awaits_a_person for e in marks.exercises):
             raise UserError(f"{reference} does not earn full marks. {_first_fault(marks)}")
         for file, content in stubs.items():
             ((marks, _),) = grader.grade({file: content})
@@ -84,8 +89,15 @@ def refuse_wrong_marks(rubric: Rubric, reference: Path, stubs: dict[str, bytes])
                 )
 
 
+def _with_written_answers(reference: Path, rubric: Rubric) -> bytes:
+    """The reference as a whole submission."""
+    cells = (f'\n# %% tags=["answer:{name}"]\n# A sample.\n' for name in rubric.of_kind(WrittenExercise))
+    return reference.read_bytes() + "".join(cells).encode()
+
+
 def _first_fault(marks: Marks) -> str:
-    faults = (f"{e.name}: {found.message}" for e in marks.exercises for found in e.findings if not found.advice)
+    exercises = (exercise for exercise in marks.exercises if not exercise.awaits_a_person)
+    faults = (f"{e.name}: {found.message}" for e in exercises for found in e.findings if not found.advice)
     return next(faults, marks.message or "")
 
 
@@ -109,7 +121,11 @@ def _public_half(rubric: Rubric, shipped: Mapping[str, Any], reference: Path) ->
         name: replace(e, draw_cases=partial(_public_cases, e), play=partial(play, shipped[name], recording))
         for name, e in rubric.of_kind(ScenarioExercise).items()
     }
-    public = replace(rubric, exercises={**rubric.exercises, **exercises, **scenarios}, answers=answers)
+    variables = {
+        name: replace(e, draw_cases=partial(_public_cases, e), hidden_data={})
+        for name, e in rubric.of_kind(VariableExercise).items()
+    }
+    public = replace(rubric, exercises={**rubric.exercises, **exercises, **scenarios, **variables}, answers=answers)
     for name, exercise in exercises.items():
         for case in exercise.cases.public if exercise.takes_functions else ():
             for larger_by in (1, LARGER_BY):
@@ -128,15 +144,15 @@ def _public_half(rubric: Rubric, shipped: Mapping[str, Any], reference: Path) ->
     return public
 
 
-def _public_cases(exercise: FunctionExercise | ScenarioExercise) -> Cases:
+def _public_cases(exercise: FunctionExercise | ScenarioExercise | VariableExercise) -> Cases:
     return replace(exercise.cases, hidden=[])
 
 
-def _refuse_broken_self_check(files: dict[str, bytes], reference: Path) -> None:
+def _refuse_broken_self_check(files: dict[str, bytes], solution: bytes) -> None:
     with tempfile.TemporaryDirectory(prefix="grader-") as kit:
-        for name, content in files.items():
+        for name, content in (files | {_SOLUTION: solution}).items():
             write_atomically(Path(kit, name), content)
-        command = [sys.executable, "-X", "utf8", "selfcheck.py", str(reference.resolve())]
+        command = [sys.executable, "-X", "utf8", "selfcheck.py", _SOLUTION]
         ran = subprocess.run(command, cwd=kit, capture_output=True, encoding="utf-8", check=False)
     if ran.returncode:
         why = ran.stderr.strip().rpartition("\n")[2] or one_line(ran.stdout)

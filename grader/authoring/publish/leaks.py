@@ -13,7 +13,7 @@ MIN_OPERATIONS = 3  # A shorter expression, such as `A - Y`, is in any lesson th
 
 def refuse_leaks(files: Mapping[str, bytes], stubs: Stubs, secret: str) -> None:
     """This finds code that was pasted or left in, however it is spaced. It cannot find a paraphrase."""
-    handed_out = _squeezed("".join(stubs.functions.values()).encode())
+    handed_out = _squeezed("".join([*stubs.functions.values(), *stubs.variables.values()]).encode())
     pieces = {
         _squeezed(piece.encode()): (name, piece)
         for name, solutions in stubs.solutions.items()

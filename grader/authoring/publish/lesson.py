@@ -2,6 +2,7 @@
 
 import re
 import traceback
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,11 @@ from nbconvert import HTMLExporter
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 
 from grader.authoring.publish.stubs import Stubs
+from grader.extract.cells import ANSWER_TAG
 from grader.model.errors import UserError
 
 LESSON_FILE = "lesson.md.j2"
-_CODE = re.compile(r"^```python[ \t]*\n(.*?)^```[ \t]*$", re.MULTILINE | re.DOTALL)
+_CELL = re.compile(rf"^```(python(?: {ANSWER_TAG}\S+)?|text {ANSWER_TAG}\S+)[ \t]*\n(.*?)^```[ \t]*$", re.M | re.S)
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 v4: Any = nbformat.v4
 
@@ -24,16 +26,22 @@ def render(path: Path, stubs: Stubs) -> str:
     """The lesson as Markdown."""
     if not path.is_file():
         raise UserError(f"There is no lesson to publish: {path} does not exist.")
-    placed = []
+    placed, names = [], [*stubs.functions, *stubs.variables, *stubs.written]
 
     def setup() -> str:
         placed.append("setup()")
         return _fenced(f"{stubs.setup}\n\nfrom selfcheck import check".strip())
 
-    def exercise(name: str) -> str:
-        if name not in stubs.functions:
-            raise ValueError(f"there is no exercise {name!r}, only {', '.join(stubs.functions)}")
+    def exercise(name: str, code: bool = False) -> str:
+        """With `code`, a written answer gets a code cell, as a plot needs."""
+        if name not in names:
+            raise ValueError(f"there is no exercise {name!r}, only {', '.join(names)}")
         placed.append(f'exercise("{name}")')
+        if name in stubs.written:
+            stub = stubs.written[name] or ("# YOUR CODE HERE" if code else "YOUR ANSWER HERE")
+            return _fenced(stub, f"{'python' if code else 'text'} {ANSWER_TAG}{name}")
+        if name in stubs.variables:
+            return _fenced(stubs.variables[name]) + _fenced(f'check("{name}")')
         return _fenced(stubs.functions[name]) + _fenced(f"check({name})")
 
     loader = jinja2.FileSystemLoader(path.parent, encoding="utf-8-sig")
@@ -43,20 +51,35 @@ def render(path: Path, stubs: Stubs) -> str:
     except Exception as error:  # Jinja puts the template's own lines in the traceback.
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
         raise UserError(f"{path}, line {lines[-1] if lines else 1}: {error}") from error
-    for call in ["setup()", *(f'exercise("{name}")' for name in stubs.functions)]:
+    for call in ["setup()", *(f'exercise("{name}")' for name in names)]:
         if placed.count(call) != 1:
             raise UserError(f"{path} must have {{{{ {call} }}}} once, and has it {placed.count(call)} times.")
+    in_order = [f'exercise("{name}")' for name in stubs.variables]
+    if [call for call in placed if call in in_order] != in_order:
+        raise UserError(f"{path} must have the variables in the reference's order: {', '.join(stubs.variables)}.")
     return text
 
 
 def notebook_of(lesson: str) -> Any:
     """Cells are numbered, not given random ids, so the same lesson makes the same file."""
-    pieces = [(index % 2, text.strip("\n")) for index, text in enumerate(_CODE.split(lesson)) if text.strip()]
-    cells = [
-        (v4.new_code_cell if is_code else v4.new_markdown_cell)(text, id=f"cell-{number}")
-        for number, (is_code, text) in enumerate(pieces, 1)
-    ]
+    cells: list[Any] = []
+    for language, text in _pieces(lesson):
+        if text.strip():
+            kind, *tags = language.split()
+            new_cell = v4.new_code_cell if kind == "python" else v4.new_markdown_cell
+            cells.append(
+                new_cell(text.strip("\n"), id=f"cell-{len(cells) + 1}", metadata={"tags": tags} if tags else {})
+            )
     return v4.new_notebook(cells=cells, metadata={"kernelspec": _KERNEL, "language_info": {"name": "python"}})
+
+
+def _pieces(lesson: str) -> Iterator[tuple[str, str]]:
+    """The text of each cell, after the words that open its fence."""
+    start = 0
+    for fenced in _CELL.finditer(lesson):
+        yield from (("text", lesson[start : fenced.start()]), (fenced[1], fenced[2]))
+        start = fenced.end()
+    yield "text", lesson[start:]
 
 
 def as_html(notebook: Any) -> str:
@@ -83,5 +106,5 @@ def _mathml(latex: str, display: str) -> str:
     return re.sub(r"<mi>(\w\w+)</mi>", r'<mo lspace=".17em" rspace=".17em">\1</mo>', convert(latex, display=display))
 
 
-def _fenced(code: str) -> str:
-    return f"\n```python\n{code}\n```\n"
+def _fenced(code: str, language: str = "python") -> str:
+    return f"\n```{language}\n{code}\n```\n"

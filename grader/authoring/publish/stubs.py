@@ -9,12 +9,12 @@ from pathlib import Path
 from msgspec import Struct
 
 from grader.authoring.publish.slicing import needed_by, script_of
+from grader.authoring.publish.variable_stubs import ENDS, STARTS, cut_variables
 from grader.extract.script import Import
 from grader.model.errors import UserError
 
 _MARKER = re.compile(r"\s*###\s*(BEGIN|END) SOLUTION")
 _CUT = "a line that is left out"
-STARTS, ENDS = "# YOUR CODE STARTS HERE", "# YOUR CODE ENDS HERE"
 
 
 Definition = ast.FunctionDef | ast.ClassDef
@@ -24,9 +24,11 @@ class Stubs(Struct, frozen=True):
     setup: str  # Imports, and whatever else the stubs use that is not an exercise.
     functions: dict[str, str]
     solutions: dict[str, list[str]]  # The code that was cut from each function.
+    variables: dict[str, str] = {}  # In the reference's order.
+    written: dict[str, str] = {}  # What each written answer's cell starts with.
 
 
-def cut(reference: Path, exercises: Collection[str], given: str) -> Stubs:
+def cut(reference: Path, exercises: Collection[str], given: str, variables: Collection[str] = ()) -> Stubs:
     source = reference.read_text(encoding="utf-8-sig")
     lines, tree = source.split("\n"), ast.parse(source)
     nodes = {node.name: node for node in tree.body if isinstance(node, Definition)}
@@ -41,7 +43,10 @@ def cut(reference: Path, exercises: Collection[str], given: str) -> Stubs:
             )
         functions[name] = _class_stub(node, lines, own) if isinstance(node, ast.ClassDef) else _stub(node, lines, own)
         solutions[name] = [textwrap.dedent("\n".join(lines[gap.start : gap.stop - 2])) for gap in own]
-    return Stubs(_setup(source, [nodes[name] for name in exercises], functions, given), functions, solutions)
+    own_cells = cut_variables(reference, source, gaps, variables, exercises)
+    setup = _setup(source, [nodes[name] for name in exercises], functions, given)
+    imports = [line for line in dict.fromkeys(own_cells.imports) if line not in setup.split("\n")]
+    return Stubs("\n".join([*imports, setup]).strip(), functions, solutions | own_cells.solutions, own_cells.stubs)
 
 
 def _gaps(reference: Path, lines: list[str]) -> Iterator[range]:

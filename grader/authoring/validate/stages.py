@@ -10,15 +10,19 @@ from typing import Any
 from msgspec import Struct
 
 from grader.authoring.validate.mutants import mutants_of
+from grader.authoring.validate.variables import unseen_edits
 from grader.authoring.validate.worker import KnownMistake, Remark, Subject, validation_worker
 from grader.batch.pool import run_pool
 from grader.course.load import Course
 from grader.intake.contents import is_clutter
 from grader.judge.kinds.function.exercise import FunctionExercise
 from grader.judge.kinds.scenario.exercise import ScenarioExercise
+from grader.judge.kinds.variable.exercise import VariableExercise
+from grader.judge.kinds.written.exercise import WrittenExercise
 from grader.judge.rubric import Rubric
 from grader.model.errors import UserError
 from grader.model.figures import Picture, Table
+from grader.model.text import some
 
 
 class Stage(Struct, frozen=True):
@@ -40,6 +44,9 @@ class Validation:
 
     def stages(self, show: Callable[[str, str], None] = lambda task, detail: None) -> Iterator[Stage]:
         """A mistake in the assignment file itself ends them with a `UserError`. `show` is told of the progress."""
+        if not self.rubrics[0].exercises:
+            yield Stage("Every exercise is a written answer, so there is nothing to test")
+            return
         rubric = self.rubrics[0]
         for number, other in enumerate(self.rubrics, 1):
             for name, exercise in other.exercises.items():
@@ -48,6 +55,7 @@ class Validation:
         functions = [e for r in self.rubrics for e in r.of_kind(FunctionExercise).values()]
         scenarios = [e for r in self.rubrics for e in r.of_kind(ScenarioExercise).values()]
         drawn = [e.cases for e in functions] + [e.cases for e in scenarios]
+        drawn += [e.cases for e in rubric.of_kind(VariableExercise).values()]
         cases = [case for own in drawn for case in (*own.public, *own.hidden)]
         self._draw_pictures()
         checked = sum(len(case.gradients) for case in cases)
@@ -68,6 +76,10 @@ class Validation:
             remarks = self._try_out(mistakes, partial(show, "Trying declared mistakes"))
             yield Stage(f"Declared mistakes: {len(mistakes) - len(remarks)} of {len(mistakes)} are named", remarks)
 
+        if rubric.of_kind(VariableExercise):
+            yield self._variables()
+        if not rubric.graded:
+            return
         mutants = list(mutants_of(rubric))
         remarks = self._try_out(mutants, partial(show, "Trying mutants"))
         kinds = Counter(remark.kind for remark in remarks)
@@ -78,7 +90,7 @@ class Validation:
     def rubrics(self) -> list[Rubric]:
         """The other secrets are fixed, so that two runs agree."""
         secrets = [self.course.secret, *(f"other secret {number}" for number in range(self.other_secrets))]
-        return [self.course.rubric(self.name, secret) for secret in secrets]
+        return [self.course.rubric(self.name, secret).without(WrittenExercise) for secret in secrets]
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker that is not forked draws its own cases."""
@@ -86,6 +98,16 @@ class Validation:
 
     def worker(self) -> AbstractContextManager[Callable[[Subject], list[Remark] | UserError]]:
         return validation_worker(self.course, self.rubrics)
+
+    def _variables(self) -> Stage:
+        rubric = self.rubrics[0]
+        variables, (tried, remarks) = rubric.of_kind(VariableExercise), unseen_edits(self.course, rubric)
+        summary = f"Variables: {tried - len(remarks)} of {tried} small edits change one"
+        if fixed := [name for name, exercise in variables.items() if not exercise.varies_with_data()]:
+            summary += f". No hidden data changes {some(fixed)}, so a typed-in answer passes"
+        if random := [name for name, exercise in variables.items() if exercise.cases.is_random]:
+            summary += f". No seed is set for {some(random)}, so any other value is held"
+        return Stage(summary, remarks)
 
     def _try_out(self, subjects: Sequence[Subject], show: Callable[[str], None]) -> list[Remark]:
         found: dict[int, list[Remark]] = {}

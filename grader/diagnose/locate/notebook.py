@@ -40,7 +40,8 @@ class Experiments:
     def __init__(self, work: Work, runner: NotebookRunner, verdict: VariableVerdict) -> None:
         self.work, self.runner, self.program, self.exercise = work, runner, runner.program, verdict.exercise
         self.name, self.needed = self.exercise.name, runner.program.needed_for(verdict.exercise.name)
-        self.changes = Changes(self.needed, values=notebooks_of(work).lent_values(self.program, verdict.lent, False))
+        lent = notebooks_of(work).lent_values(self.program, verdict.lent, False)
+        self.changes = Changes(self.needed, values=lent, stopped=verdict.run.stops if verdict.run else {})
         self.limits = replace(work.rubric.limits, cpu_seconds=EXPERIMENT_SECONDS, wall_seconds=DIAGNOSIS_SECONDS)
         self.deadline = time.monotonic() + DIAGNOSIS_SECONDS
         self.wrong_value = verdict.results[0].outcome.value

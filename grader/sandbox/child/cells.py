@@ -67,9 +67,6 @@ def _start(names: dict[str, Any], modules: dict[str, list[bytes]], files: dict[s
 def _run(code: bytes, names: dict[str, Any]) -> None:
     try:
         exec(marshal.loads(code), names)
-    except SystemExit as error:
-        if error.code:
-            raise
     except Exception as error:
         if not numpy_versions.CALL_FORMS.search(str(error)):
             raise

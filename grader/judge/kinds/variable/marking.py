@@ -38,12 +38,18 @@ def _best_verdict(
     notebooks, case = notebooks_of(work), case_of(exercise, is_hidden)
     if not (runner := notebooks.runner_for(exercise.name)):
         return VariableVerdict(exercise, "missing")
-    own = verdict_on(work, runner.program, exercise, case, notebooks.run(runner, (), is_hidden))
-    if own.status in ("passed", "not_attempted") or (own.run and own.run.unfinished):
+    program, run = runner.program, notebooks.run(runner, (), is_hidden)
+    own = verdict_on(work, program, exercise, case, run)
+    if own.status in ("passed", "not_attempted") or run.unfinished:
         return own
+    # The student never saw the effect of a statement that comes after an error in its cell.
+    if any(run.has_error_in_cell(program, index) for index in program.needed_for(exercise.name)):
+        as_seen = verdict_on(work, program, exercise, case, notebooks.run(runner, (), is_hidden, errors_end_cells=True))
+        if as_seen.status == "passed":
+            return as_seen
     if not (lent := tuple(_charged_elsewhere(work, runner, exercise, verdicts))):
         return own
-    helped = verdict_on(work, runner.program, exercise, case, notebooks.run(runner, lent, is_hidden))
+    helped = verdict_on(work, program, exercise, case, notebooks.run(runner, lent, is_hidden))
     return own if own.hold and helped.status != "passed" else replace(helped, lent=lent)
 
 

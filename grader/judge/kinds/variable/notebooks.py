@@ -11,6 +11,7 @@ from grader.judge.kinds.variable.runner import Changes, NotebookRun, NotebookRun
 from grader.judge.work import Work
 from grader.sandbox.calls import exception_class
 from grader.sandbox.messages import HelperCall
+from grader.sandbox.session import Stopped
 from grader.values import wire
 from grader.values.handles import with_handles
 
@@ -20,7 +21,7 @@ class Notebooks:
         self.work, self.variables = work, work.rubric.of_kind(VariableExercise)
         self.files = files_with_variables(work.program.files, self.variables)
         self._runners: dict[str, NotebookRunner] = {}
-        self._runs: dict[tuple[str, bool, tuple[str, ...]], NotebookRun] = {}
+        self._runs: dict[tuple[str, bool, tuple[str, ...], bool], NotebookRun] = {}
 
     def runner_for(self, name: str) -> NotebookRunner | None:
         """A variable that no statement names may still be set, as by `exec`, so the likeliest file is run."""
@@ -30,11 +31,18 @@ class Notebooks:
             self._runners[file] = NotebookRunner(self.work, CellProgram(program.files, file, program.provided))
         return self._runners.get(file)
 
-    def run(self, runner: NotebookRunner, lent: tuple[str, ...], is_hidden: bool) -> NotebookRun:
-        key = runner.program.file, is_hidden, lent
+    def run(
+        self, runner: NotebookRunner, lent: tuple[str, ...], is_hidden: bool, errors_end_cells: bool = False
+    ) -> NotebookRun:
+        key = runner.program.file, is_hidden, lent, errors_end_cells
         if key not in self._runs:
             exercise = next(iter(self.variables.values()))
-            changes = Changes(values=self.lent_values(runner.program, lent, is_hidden))
+            first = self._runs.get((runner.program.file, False, (), False), NotebookRun())
+            changes = Changes(
+                values=self.lent_values(runner.program, lent, is_hidden),
+                errors_end_cells=errors_end_cells,
+                stopped=_stopped_whatever_is_lent(runner.program, first, lent),
+            )
             self._runs[key] = runner.run(exercise.hidden_data if is_hidden else exercise.data, self.variables, changes)
         return self._runs[key]
 
@@ -59,6 +67,16 @@ def notebooks_of(work: Work) -> Notebooks:
 
 def case_of(exercise: VariableExercise, is_hidden: bool) -> Case:
     return (exercise.cases.hidden if is_hidden else exercise.cases.public)[0]
+
+
+def _stopped_whatever_is_lent(program: CellProgram, first: NotebookRun, lent: Collection[str]) -> dict[int, Stopped]:
+    """A step may have been stopped only because a value that it reads was wrong. Such a step gets another try."""
+    changed, stopped = set(lent), dict(first.stops)
+    for index, step in enumerate(program.steps):
+        if not step.reads.isdisjoint(changed) and not step.writes <= {*lent}:
+            changed |= step.writes
+            stopped.pop(index, None)
+    return stopped
 
 
 def _right_function(work: Work, name: str, /, *args: Any, **kwargs: Any) -> Any:

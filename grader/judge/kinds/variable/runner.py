@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.extract.cell_program import CellProgram
 from grader.judge.kinds.variable.exercise import Data
@@ -17,6 +18,7 @@ from grader.sandbox.datasets import copy_data
 from grader.sandbox.messages import CELLS, Invoke, Open, Outcome, Raised, Run, Step
 from grader.sandbox.session import Session, Stopped
 from grader.values import wire
+from grader.values.kind import Opaque
 
 MAX_STOPS = 5
 TOTAL_WALLS = 4  # A whole run may take this many times the wall-clock limit of one statement.
@@ -33,6 +35,8 @@ class Changes(Struct, frozen=True):
     patches: Mapping[int, bytes] = {}  # Code to run in place of a step's own.
     values: Mapping[int, dict[str, Any]] = {}  # Variables to set after a step. At -1 they are set before the first.
     watch: bool = False  # Read what each step sets.
+    errors_end_cells: bool = False  # As in Jupyter.
+    stopped: Mapping[int, Stopped] = {}  # The steps to leave out, since they were stopped before.
 
 
 class NotebookRun(Struct):
@@ -43,11 +47,15 @@ class NotebookRun(Struct):
     watched: dict[int, dict[str, Outcome]] = {}
     unfinished: Stopped | None = None  # Why the end was never reached.
 
+    def has_error_in_cell(self, program: CellProgram, index: int) -> bool:
+        """Whether a step above this one in its cell has raised an error."""
+        return any(other < index and program.steps[other].cell is program.steps[index].cell for other in self.errors)
+
 
 class NotebookRunner:
     def __init__(self, work: Work, program: CellProgram) -> None:
         self.work, self.program = work, program
-        self.stops: dict[int, Stopped] = {}  # The steps that later runs leave out.
+        self.unreadable: set[str] = set()  # The variables whose values stop the process when they are read.
         sandbox = work.session.sandbox
         imports = [name for name in sorted(program.imports) if may_preload(name)]
         optional = sorted(DISPLAY_PACKAGES.intersection(imports))
@@ -61,7 +69,7 @@ class NotebookRunner:
             libraries=[*work.rubric.libraries],
         )
         self.session = Session(sandbox, work.session.watchdog, opening)
-        self._step: int | None = None  # The one that is running.
+        self._busy_with: int | str | None = None  # The step that is running, or the variable that is being read.
 
     def run(self, data: Data, names: Collection[str], changes: Changes) -> NotebookRun:
         """In a new process, which is ended afterwards. Its folder is emptied then, so no other finds the data."""
@@ -73,9 +81,12 @@ class NotebookRunner:
                 self.work.stops.append(stop)
                 if stop.cause == "machine" and (faults := faults + 1) == 1:
                     continue
-                if stop.cause == "machine" or self._step is None or len(self.stops) >= MAX_STOPS:
+                if stop.cause == "machine" or self._busy_with is None or len(changes.stopped) >= MAX_STOPS:
                     return NotebookRun(unfinished=stop)
-                self.stops[self._step] = stop
+                if isinstance(self._busy_with, str):
+                    self.unreadable.add(self._busy_with)
+                else:
+                    changes = replace(changes, stopped={**changes.stopped, self._busy_with: stop})
             finally:
                 self.session.reset()
 
@@ -83,22 +94,23 @@ class NotebookRunner:
         self, data: Data, names: Collection[str], changes: Changes, deadline: float, limits: Limits | None = None
     ) -> NotebookRun:
         """With new variables, in the current process if there is one. Raises `Stopped`."""
-        program, run = self.program, NotebookRun(stops=dict(self.stops))
-        self._step = None
+        program, run = self.program, NotebookRun(stops=dict(changes.stopped))
+        self._busy_with = None
         self._start(data, limits)
         self._set(changes.values.get(-1), limits)
         for index in range(len(program.steps)) if changes.only is None else changes.only:
             if time.monotonic() > deadline:
-                self._step = None
                 raise Stopped("wall")
-            self._step = index
-            if index not in self.stops or index in changes.patches:
+            if changes.errors_end_cells and run.has_error_in_cell(program, index):
+                continue
+            self._busy_with = index
+            if index not in changes.stopped or index in changes.patches:
                 outcome = self._ask("run", changes.patches.get(index, program.codes[index]), limits)
                 if outcome.raised:
                     run.errors[index] = outcome.raised
                 if outcome.printed:
                     run.printed[index] = outcome.printed[:MAX_PRINTED]
-            self._step = None
+            self._busy_with = None
             self._set(changes.values.get(index), limits)
             if changes.watch:
                 run.watched[index] = self._get(sorted(program.steps[index].writes)[:10], limits)
@@ -121,7 +133,12 @@ class NotebookRunner:
             self._ask("set", wire.encode(values), limits)
 
     def _get(self, names: Collection[str], limits: Limits | None) -> dict[str, Outcome]:
-        return {name: self._ask("get", name.encode(), limits) for name in names}
+        values = dict.fromkeys(names, Outcome(wire.encode(Opaque("something that cannot be read"))))
+        for name in (name for name in names if name not in self.unreadable):
+            self._busy_with = name
+            values[name] = self._ask("get", name.encode(), limits)
+        self._busy_with = None
+        return values
 
     def _ask(self, operation: str, arguments: bytes, limits: Limits | None) -> Outcome:
         with self.session.connected(limits):

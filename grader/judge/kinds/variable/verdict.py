@@ -1,5 +1,7 @@
 """The verdict on one variable, from one run of the notebook."""
 
+import ast
+
 from msgspec.structs import replace
 
 from grader.extract.cell_program import CellProgram
@@ -59,8 +61,19 @@ def _failed_steps(program: CellProgram, name: str, run: NotebookRun) -> list[int
     """A failed `import *` counts only if a name is then undefined."""
     steps, needed = program.steps, program.needed_for(name)
     failed = [index for index in needed if index in run.errors or index in run.stops or steps[index] in program.broken]
+    failed = [index for index in failed if not _is_superseded(program, index, needed)]
     lacks_a_name = any(run.errors[index].kind == "NameError" for index in failed if index in run.errors)
     return [index for index in failed if lacks_a_name or STAR not in steps[index].writes]
+
+
+def _is_superseded(program: CellProgram, index: int, needed: list[int]) -> bool:
+    """Whether each name that this step sets is assigned anew before it is read."""
+    later = [program.steps[other] for other in needed if other > index]
+    for name in program.steps[index].writes:
+        step = next((step for step in later if name in step.reads | step.writes), None)
+        if step is None or name in step.reads or not isinstance(step.node, ast.Assign):
+            return False
+    return True
 
 
 def _status_of(program: CellProgram, run: NotebookRun, index: int) -> ExerciseStatus:
@@ -82,16 +95,16 @@ def _hold_for_step(
     raised = run.errors[index]
     if hold := holding.hold_for_error(work, name, raised):
         return hold
-    if raised.origin == "system" and _reads_from_elsewhere(exercise, raised):
+    if raised.origin == "system" and _reads_from_elsewhere(work, exercise, raised):
         cause = f"`{name}` needs a file or an address that is not there when it is graded ({raised.message[:150]})."
         return Hold("reads data from elsewhere", cause, _BY_HAND, raised.frames[-1] if raised.frames else None)
     return None
 
 
-def _reads_from_elsewhere(exercise: VariableExercise, raised: Raised) -> bool:
+def _reads_from_elsewhere(work: Work, exercise: VariableExercise, raised: Raised) -> bool:
     """The student may keep the data in another folder, or download it. A misspelt file name is their own mistake."""
-    names_the_data = any(path.name in raised.message for path in exercise.data.values())
-    return names_the_data or raised.kind != "FileNotFoundError"
+    known = [path.rpartition("/")[2] for path in (*exercise.data, *work.program.files.names)]
+    return any(name in raised.message for name in known) or raised.kind != "FileNotFoundError"
 
 
 def _hold_for_value(work: Work, program: CellProgram, verdict: VariableVerdict) -> Hold | None:
