@@ -66,8 +66,8 @@ class DeclaredScenario(Struct, frozen=True):
 
 class DeclaredVariable(Struct, frozen=True):
     points: float
-    tables: TableRules
     line: int  # Of the assignment file.
+    tables: TableRules = TableRules()
 
 
 class DeclaredWritten(Struct, frozen=True):
@@ -201,9 +201,8 @@ class Assignment:
         _check_numbers(points)
         if not (isinstance(name, str) and name.isidentifier()):
             raise ValueError(f"{name!r} is not the name of a variable")
-        self._add(
-            name, DeclaredVariable(points, TableRules.of(row_order, column_order, index), sys._getframe(1).f_lineno)
-        )
+        tables = TableRules.of(row_order, column_order, index)
+        self._add(name, DeclaredVariable(points, sys._getframe(1).f_lineno, tables))
 
     def written(self, name: str, *, points: float, stub: str = "") -> None:
         """Keep the cells tagged `answer:NAME` for a person to mark. `stub` is what the handout has in that cell."""

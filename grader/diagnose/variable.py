@@ -11,7 +11,8 @@ from grader.diagnose import static
 from grader.diagnose.evidence import MAX_LISTED_LINES, evidence_of, fingerprint
 from grader.diagnose.findings import MAX_LINE, Explanation, finding_at
 from grader.diagnose.locate.notebook import Experiments
-from grader.diagnose.relations import Pair, relate
+from grader.diagnose.relations import Pair, Relation, relate
+from grader.diagnose.tables import table_difference
 from grader.extract.cell_program import CellProgram
 from grader.extract.statements import Import
 from grader.extract.steps import CellStep
@@ -119,8 +120,9 @@ def _on_value(work: Work, verdict: VariableVerdict) -> tuple[str, str]:
     is_wrong_shape = problem.check == "shape" and not isinstance(expected, Frame)
     if relation and (is_wrong_shape or verdict.exercise.varies_with_data()):
         return f"{problem.name} {relation.kind}", replace(relation, question="").about(problem.name)
-    if relation and isinstance(expected, Frame):
-        return f"{problem.name} {relation.kind}", f"{quoted(problem.name)} {relation.kind}."
+    if isinstance(expected, Frame) and (difference := table_difference(pair.actual, expected, shows_values=False)):
+        kind, text, _ = difference
+        return f"{problem.name} {kind}", Relation(kind, text).about(problem.name)
     return "", f"{quoted(problem.name)} does not have the right value."
 
 

@@ -35,6 +35,9 @@ class CellProgram:
             self._needed[name] = needed_for(self.steps, name)
         return self._needed[name]
 
+    def needed_for_any(self, names: Collection[str]) -> list[int]:
+        return sorted({index for name in names for index in self.needed_for(name)})
+
     def writers(self, name: str) -> list[int]:
         return [index for index, step in enumerate(self.steps) if name in step.writes]
 

@@ -45,8 +45,7 @@ def unseen_edits(course: Course, rubric: Rubric) -> tuple[int, list[Remark]]:
 
 def _mutants(program: CellProgram, rubric: Rubric) -> Iterator[tuple[int, str, dict[int, bytes]]]:
     """Each one's line, that line after the edit, and its patch. A graded function has mutants of its own."""
-    needed = {index for name in rubric.of_kind(VariableExercise) for index in program.needed_for(name)}
-    steps = {index: program.steps[index] for index in sorted(needed)}
+    steps = {index: program.steps[index] for index in program.needed_for_any(rubric.of_kind(VariableExercise))}
     own = [
         i for i, step in steps.items() if not (isinstance(step.node, Definition) and step.node.name in rubric.graded)
     ]
@@ -60,7 +59,7 @@ def _mutants(program: CellProgram, rubric: Rubric) -> Iterator[tuple[int, str, d
 def _passes(runner: NotebookRunner, rubric: Rubric, patches: dict[int, bytes], is_hidden: bool) -> bool:
     variables = rubric.of_kind(VariableExercise)
     first, deadline = next(iter(variables.values())), time.monotonic() + rubric.limits.wall_seconds
-    needed = sorted({index for name in variables for index in runner.program.needed_for(name)})
+    needed = runner.program.needed_for_any(variables)
     try:
         run = runner.attempt(
             first.hidden_data if is_hidden else first.data, variables, Changes(needed, patches), deadline

@@ -8,7 +8,7 @@ from grader.judge import holding
 from grader.judge.exercise import Hold, Verdict
 from grader.judge.kinds.function.exercise import FunctionExercise
 from grader.judge.kinds.variable.exercise import VariableExercise
-from grader.judge.kinds.variable.notebooks import case_of, notebooks_of
+from grader.judge.kinds.variable.notebooks import Way, case_of, notebooks_of
 from grader.judge.kinds.variable.runner import NotebookRunner
 from grader.judge.kinds.variable.verdict import VariableVerdict, verdict_on
 from grader.judge.work import Work
@@ -38,18 +38,24 @@ def _best_verdict(
     notebooks, case = notebooks_of(work), case_of(exercise, is_hidden)
     if not (runner := notebooks.runner_for(exercise.name)):
         return VariableVerdict(exercise, "missing")
-    program, run = runner.program, notebooks.run(runner, (), is_hidden)
-    own = verdict_on(work, program, exercise, case, run)
+    program = runner.program
+
+    def tried(way: Way) -> VariableVerdict:
+        return verdict_on(work, program, exercise, case, notebooks.run(runner, way))
+
+    # The whole notebook has given the right value on the public data, so the quicker run is enough if it passes.
+    if is_hidden and (quick := tried(Way(is_hidden, only_needed=True))).status == "passed":
+        return quick
+    own, run = tried(Way(is_hidden)), notebooks.run(runner, Way(is_hidden))
     if own.status in ("passed", "not_attempted") or run.unfinished:
         return own
     # The student never saw the effect of a statement that comes after an error in its cell.
-    if any(run.has_error_in_cell(program, index) for index in program.needed_for(exercise.name)):
-        as_seen = verdict_on(work, program, exercise, case, notebooks.run(runner, (), is_hidden, errors_end_cells=True))
-        if as_seen.status == "passed":
-            return as_seen
+    follows_an_error = any(run.has_error_in_cell(program, index) for index in program.needed_for(exercise.name))
+    if follows_an_error and (as_seen := tried(Way(is_hidden, errors_end_cells=True))).status == "passed":
+        return as_seen
     if not (lent := tuple(_charged_elsewhere(work, runner, exercise, verdicts))):
         return own
-    helped = verdict_on(work, program, exercise, case, notebooks.run(runner, lent, is_hidden))
+    helped = tried(Way(is_hidden, lent))
     return own if own.hold and helped.status != "passed" else replace(helped, lent=lent)
 
 
