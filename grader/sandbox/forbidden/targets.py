@@ -1,16 +1,18 @@
 """Tells whether an object is one of the forbidden functions, methods or classes, under whatever name it is used."""
 
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import reduce
 from importlib import import_module
+from importlib.machinery import EXTENSION_SUFFIXES
 from itertools import takewhile
 from types import BuiltinMethodType, MethodType, MethodWrapperType, ModuleType
 from typing import Any
 
 _BOUND = (MethodType, BuiltinMethodType, MethodWrapperType)
 MAX_WRAPPERS = 10
+MAX_REMEMBERED = 200
 
 
 def as_written(name: str) -> str:
@@ -28,11 +30,21 @@ class Targets:
         self._method_names: set[str] = set()
         self._modules: dict[str, str] = {}  # Forbidden whole: each one's own name, and the name in `forbid`.
         self._module_count = 0
+        self._allowed: dict[int, Any] = {}  # By id. A loop calls the same few functions again and again.
 
     def name_of(self, function: Any) -> str:
         """Empty if it is allowed."""
         if len(sys.modules) != self._module_count:
             self._find_targets()
+        if id(function) in self._allowed:
+            return ""
+        name = self._look_up(function)
+        is_temporary = type(function) in _BOUND and not isinstance(function.__self__, ModuleType)
+        if not (name or is_temporary) and len(self._allowed) < MAX_REMEMBERED:
+            self._allowed[id(function)] = function
+        return name
+
+    def _look_up(self, function: Any) -> str:
         if known := self._objects.get(id(function)):
             return known[0]
         if type(function) in _BOUND and (name := self._name_of_method(function)):
@@ -52,6 +64,7 @@ class Targets:
                 else:
                     self._add_module(home, module)
         self._module_count = len(sys.modules)
+        self._allowed.clear()
 
     def _add(self, name: str, target: Any) -> None:
         self._method_names.add(getattr(target, "__name__", ""))
@@ -66,15 +79,10 @@ class Targets:
     def _add_module(self, name: str, module: ModuleType) -> None:
         """Some members do not say that they belong to it: a ufunc may name no module, and a re-export names another."""
         self._modules[module.__name__] = name
-        package = name.partition(".")[0]
-        inner = {key: value for key, value in [*sys.modules.items()] if key.startswith(f"{name}.") and "._" not in key}
-        for home, public in ({name: module} | inner).items():
-            members = getattr(public, "__dict__", {})
-            for key in members.get("__all__", ()):
-                member = members.get(key)
-                origin = str(getattr(member, "__module__", None) or package).partition(".")[0]
-                if callable(member) and not _is_exception(member) and (origin == package or _is_standard(name)):
-                    self._objects.setdefault(id(member), (f"{home}.{key}", member))
+        inner = {key: value for key, value in [*sys.modules.items()] if key.startswith(f"{name}.")}
+        for home, part in ({name: module} | dict(sorted(inner.items(), key=lambda pair: "._" in pair[0]))).items():
+            for key, member in _own_members(home, getattr(part, "__dict__", {})):
+                self._objects.setdefault(id(member), (f"{home}.{key}", member))
 
     def _name_of_method(self, method: Any) -> str:
         owner, name = method.__self__, getattr(method, "__name__", "")
@@ -109,6 +117,18 @@ class Targets:
                 name = getattr(function, "__qualname__", type(function).__name__)
                 return f"{'.'.join(public).replace(module, written, 1)}.{name}"
         return ""
+
+
+def _own_members(module: str, members: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """What a public module exports from its own package, and what a compiled one holds that names no module."""
+    package = module.partition(".")[0]
+    if str(members.get("__file__")).endswith(tuple(EXTENSION_SUFFIXES)):
+        yield from ((key, own) for key, own in [*members.items()] if callable(own) and not hasattr(own, "__module__"))
+    for key in members.get("__all__", ()) if "._" not in module else ():
+        member = members.get(key)
+        origin = str(getattr(member, "__module__", None) or package).partition(".")[0]
+        if callable(member) and not _is_exception(member) and (origin == package or _is_standard(module)):
+            yield key, member
 
 
 def _is_standard(module: str) -> bool:
