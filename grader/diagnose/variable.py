@@ -117,7 +117,8 @@ def _on_value(work: Work, verdict: VariableVerdict) -> tuple[str, str]:
             problem.check == "values" and is_real(expected) and not np.all(np.isfinite(np.asarray(expected, float)))
         )
         relation = None if has_gaps else relate(problem.name, [pair])
-    if relation and (problem.check == "shape" or verdict.exercise.varies_with_data()):
+    is_wrong_shape = problem.check == "shape" and not isinstance(expected, Frame)
+    if relation and (is_wrong_shape or verdict.exercise.varies_with_data()):
         return f"{problem.name} {relation.kind}", replace(relation, question="").about(problem.name)
     if isinstance(expected, Frame) and (difference := table_difference(pair.actual, expected, shows_values=False)):
         kind, text, _ = difference

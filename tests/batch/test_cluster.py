@@ -12,8 +12,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.support.making import ROOT, files_in, grader_command, results_in, solution, write_files
+from tests.support.making import ROOT, files_in, grader_command, notebook, results_in, solution, write_files
 from tests.support.mistakes import MISTAKES, SIGMOID
+from tests.support.notebooks import DATA, HIDDEN, RIGHT, VARIABLES, analysis_course, answer
 
 distributed = pytest.importorskip("distributed")
 
@@ -116,3 +117,14 @@ def test_a_cluster_that_cannot_be_reached_gets_one_line(tmp_path):
     assert (run.returncode, run.stderr.count("\n")) == (1, 1)
     assert "cannot be reached" in run.stderr
     assert not (tmp_path / "reports").exists()
+
+
+def test_a_cluster_has_the_data_and_returns_written_answers(cluster, tmp_path):
+    analysis_course(tmp_path, body=VARIABLES + "lab.written('why', points=1)", files=DATA | HIDDEN)
+    typed_in = [*RIGHT, "gap = 13", answer("why", "Because of symmetry.")]
+    write_files(tmp_path, {"class/ann.ipynb": notebook(RIGHT), "class/bob.ipynb": notebook(typed_in)})
+    cluster.add_workers(1)
+    grader_command("run", "class", "--course", "course", "--cluster", cluster.address, cwd=tmp_path)
+    ann, bob = results_in(tmp_path / "reports").values()
+    assert (ann["score"], bob["status"], bob["automatic_score"]) == (6, "held", 4)
+    assert "Because of symmetry." in (tmp_path / "reports" / bob["page"]).read_text()

@@ -4,6 +4,8 @@ from collections.abc import Collection
 from functools import partial
 from typing import Any
 
+from msgspec import Struct
+
 from grader.extract.cell_program import CellProgram, files_with_variables
 from grader.judge.kinds.function.exercise import Case
 from grader.judge.kinds.variable.exercise import VariableExercise
@@ -11,8 +13,18 @@ from grader.judge.kinds.variable.runner import Changes, NotebookRun, NotebookRun
 from grader.judge.work import Work
 from grader.sandbox.calls import exception_class
 from grader.sandbox.messages import HelperCall
+from grader.sandbox.session import Stopped
 from grader.values import wire
 from grader.values.handles import with_handles
+
+
+class Way(Struct, frozen=True):
+    """One way to run a notebook."""
+
+    is_hidden: bool = False
+    lent: tuple[str, ...] = ()
+    errors_end_cells: bool = False
+    only_needed: bool = False  # Leave out the steps that no variable seems to need, such as plots.
 
 
 class Notebooks:
@@ -20,7 +32,7 @@ class Notebooks:
         self.work, self.variables = work, work.rubric.of_kind(VariableExercise)
         self.files = files_with_variables(work.program.files, self.variables)
         self._runners: dict[str, NotebookRunner] = {}
-        self._runs: dict[tuple[str, bool, tuple[str, ...]], NotebookRun] = {}
+        self._runs: dict[tuple[str, Way], NotebookRun] = {}
 
     def runner_for(self, name: str) -> NotebookRunner | None:
         """A variable that no statement names may still be set, as by `exec`, so the likeliest file is run."""
@@ -30,13 +42,19 @@ class Notebooks:
             self._runners[file] = NotebookRunner(self.work, CellProgram(program.files, file, program.provided))
         return self._runners.get(file)
 
-    def run(self, runner: NotebookRunner, lent: tuple[str, ...], is_hidden: bool) -> NotebookRun:
-        key = runner.program.file, is_hidden, lent
-        if key not in self._runs:
-            exercise = next(iter(self.variables.values()))
-            changes = Changes(values=self.lent_values(runner.program, lent, is_hidden))
-            self._runs[key] = runner.run(exercise.hidden_data if is_hidden else exercise.data, self.variables, changes)
-        return self._runs[key]
+    def run(self, runner: NotebookRunner, way: Way) -> NotebookRun:
+        program, exercise = runner.program, next(iter(self.variables.values()))
+        if (program.file, way) not in self._runs:
+            first = self._runs.get((program.file, Way()), NotebookRun())
+            changes = Changes(
+                only=program.needed_for_any(self.variables) if way.only_needed else None,
+                values=self.lent_values(program, way.lent, way.is_hidden),
+                errors_end_cells=way.errors_end_cells,
+                stopped=_stopped_whatever_is_lent(program, first, way.lent),
+            )
+            data = exercise.hidden_data if way.is_hidden else exercise.data
+            self._runs[program.file, way] = runner.run(data, self.variables, changes)
+        return self._runs[program.file, way]
 
     def lent_values(self, program: CellProgram, lent: Collection[str], is_hidden: bool) -> dict[int, dict[str, Any]]:
         """Each right value replaces the student's wherever theirs is set."""
@@ -59,6 +77,16 @@ def notebooks_of(work: Work) -> Notebooks:
 
 def case_of(exercise: VariableExercise, is_hidden: bool) -> Case:
     return (exercise.cases.hidden if is_hidden else exercise.cases.public)[0]
+
+
+def _stopped_whatever_is_lent(program: CellProgram, first: NotebookRun, lent: Collection[str]) -> dict[int, Stopped]:
+    """A step may have been stopped only because a value that it reads was wrong. Such a step gets another try."""
+    changed, stopped = set(lent), dict(first.stops)
+    for index, step in enumerate(program.steps):
+        if not step.reads.isdisjoint(changed) and not step.writes <= {*lent}:
+            changed |= step.writes
+            stopped.pop(index, None)
+    return stopped
 
 
 def _right_function(work: Work, name: str, /, *args: Any, **kwargs: Any) -> Any:
