@@ -64,7 +64,7 @@ def on_their_own_scale(cases: Sequence[Case]) -> list[Case]:
     for case in cases:
         for leaf in case.leaves:
             size = _size(leaf.value)
-            is_rounding = leaf.name in case.margins and np.max(case.margins[leaf.name]) >= ROUNDING_ERROR
+            is_rounding = leaf.name in case.margins and np.any(case.margins[leaf.name] >= ROUNDING_ERROR)
             largest[leaf.name] = max(largest[leaf.name], 1.0 if size is None or is_rounding else size)
     tiny = {name: ZERO_MARGIN * size for name, size in largest.items() if 0 < size < TINY}
 

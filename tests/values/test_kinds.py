@@ -132,6 +132,7 @@ KINDS = {
         ["pd.DataFrame(2 * x), pd.DataFrame(x).mean()", "pd.DataFrame(2 * x).T, x.sum(axis=0)"],
     ),
     "rows as lists": (VECTOR, "[x.tolist(), (-x).tolist()]", ["np.array([x, -x])"], ["np.array([x, x])"]),
+    "an empty list": ("draw.in_turn(0, 2)", "[0.5] * x", ["np.full(x, 0.5)"], ["[0.5] * 2"]),
     "a range": ("draw.size()", "list(range(x))", ["range(x)", "np.arange(x)"], ["range(1, x + 1)", "set(range(x))"]),
     "separate state": (
         VECTOR,
