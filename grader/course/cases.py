@@ -30,10 +30,10 @@ from grader.judge.reference import call_seeded
 from grader.model.code import Signature
 from grader.model.text import listed
 from grader.sandbox.messages import StudentArgument
-from grader.sandbox.seeds import advance_generators
+from grader.sandbox.seeds import advance_generators, seeded
 from grader.values import wire
 from grader.values.compare import close
-from grader.values.handles import with_handles
+from grader.values.handles import with_handles, without_handles
 from grader.values.native import as_plain
 from grader.values.paths import at, walk
 from grader.values.tensors import in_double_precision
@@ -80,6 +80,8 @@ class CaseGenerator(Struct, frozen=True):
         self._check_arguments(arguments)
         function = self.functions[self.signature.name]
         result = self._called(function, arguments)
+        if without_handles(arguments) is not arguments:
+            self._refuse_shared_closure(drawn, result)
         exact = {name: arguments[name] for name in self.declared.exact}
         try:
             keys = [key for path, _ in walk(result) for key in path[-1:] if isinstance(key, float)]
@@ -107,6 +109,16 @@ class CaseGenerator(Struct, frozen=True):
         if declared.check:  # It gets the student's result with the student's own signs.
             forms = [replace(form, any_sign=()) for form in forms]
         return replace(forms[0], other_layouts=tuple(forms[1:]))
+
+    def _refuse_shared_closure(self, drawn: tuple[int, int], result: Any) -> None:
+        """Code gets copies of its arguments, so a function argument cannot see it change one of them in place."""
+        arguments = self.declared.arguments(Draw(*drawn, self.functions))
+        with seeded():
+            uncopied = self.functions[self.signature.name](
+                **{k: v for k, v in arguments.items() if k in self.signature.parameters}
+            )
+        if wire.encode(without_handles(with_handles(uncopied))) != wire.encode(without_handles(with_handles(result))):
+            raise ValueError("a function argument reads another argument that is changed in place. Use a scenario")
 
     def _check_arguments(self, arguments: object) -> None:
         """An argument that the reference does not take is an extra one, unless it looks like one that is missing."""

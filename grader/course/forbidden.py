@@ -79,9 +79,7 @@ def watched_reference(
     """Gives a copy of the reference's names to run the cases on, and refuses it afterwards if it made such a call."""
     file = reference["__file__"]
     watcher = Watcher(forbidden, [reference["__name__"]], lambda frame: frame.f_code.co_filename == file)
-    tree = with_watched_calls(ast.parse(source))
-    # The copy already has the other names, whose statements may import the assignment's modules or read its data.
-    tree.body = [node for node in tree.body if _defines_code(node)]
+    tree = definitions_in(with_watched_calls(ast.parse(source)))
     names = {**reference, WATCHER: watcher}
     exec(compile(tree, file, "exec"), names)
     watcher.found = None
@@ -92,7 +90,14 @@ def watched_reference(
         raise UserError(f"{file}, line {line}: the reference calls {found.message}, which {exercise} forbids.")
 
 
+def definitions_in(tree: ast.Module) -> ast.Module:
+    """The statements that are safe to run again. The others may import the assignment's modules or read its data."""
+    return ast.Module([node for node in tree.body if _defines_code(node)], [])
+
+
 def _defines_code(node: ast.stmt) -> bool:
     if isinstance(node, ast.ImportFrom):
         return node.module == "__future__"
+    if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Attribute):
+        return isinstance(node.value, ast.Name | ast.Lambda)  # A method that is added to its class later.
     return isinstance(getattr(node, "value", node), ast.FunctionDef | ast.ClassDef | ast.Lambda)

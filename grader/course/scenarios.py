@@ -2,9 +2,15 @@
 
 import ast
 import inspect
-from collections.abc import Callable, Iterator
+import io
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import redirect_stdout
+from copy import deepcopy
 from functools import cache, partial
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 import numpy as np
@@ -14,7 +20,7 @@ from grader.course.assignment import Assignment, DeclaredExercise, DeclaredScena
 from grader.course.cases import drawn_cases
 from grader.course.draw import Redraw, play
 from grader.course.expected import expecting, on_their_own_scale
-from grader.course.forbidden import watched_reference
+from grader.course.forbidden import definitions_in, watched_reference
 from grader.course.functions import Locating, callees
 from grader.judge.kinds.function.exercise import Case, Cases
 from grader.judge.kinds.function.gradient import STEP
@@ -23,7 +29,7 @@ from grader.judge.kinds.scenario.remote import Connection
 from grader.sandbox.calls import class_names, exception_class
 from grader.sandbox.messages import Forbidden, Invoke, Outcome
 from grader.sandbox.objects import Objects
-from grader.sandbox.seeds import seeded
+from grader.sandbox.seeds import OwnGenerators, seeded
 from grader.values.compare import close
 from grader.values.kind import TOLERANCE
 from grader.values.library import LIBRARIES
@@ -54,7 +60,8 @@ def scenario_exercises(
             forbid=declared.forbid,
             names=names,
             has_abstract_methods=any("raise NotImplementedError" in ast.unparse(nodes[own]) for own in names),
-            methods=tuple((cls, method) for cls in names for method in _plain_methods(nodes[cls])),
+            empty_methods=tuple(method for cls in names for method in _empty_methods(nodes[cls])),
+            methods=tuple((cls, method) for cls in names for method in _plain_methods(cls, nodes)),
             play=partial(play, declared.function, reference),
             draw_cases=cache(exercise),
         )
@@ -74,9 +81,30 @@ def _names_used(scenario: Callable[..., Any]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(used))
 
 
-def _plain_methods(node: ast.FunctionDef | ast.ClassDef) -> list[str]:
-    members = node.body if isinstance(node, ast.ClassDef) else []
-    return [member.name for member in members if isinstance(member, ast.FunctionDef) and not member.decorator_list]
+def _plain_methods(name: str, nodes: Mapping[str, ast.FunctionDef | ast.ClassDef]) -> list[str]:
+    """With those that the class inherits from others of the reference."""
+    if not isinstance(node := nodes.get(name), ast.ClassDef):
+        return []
+    own = [member.name for member in node.body if isinstance(member, ast.FunctionDef) and not member.decorator_list]
+    bases = [base for base in map(ast.unparse, node.bases) if base != name]
+    return list(dict.fromkeys(own + [method for base in bases for method in _plain_methods(base, nodes)]))
+
+
+def _empty_methods(node: ast.FunctionDef | ast.ClassDef) -> list[str]:
+    def does_nothing(line: ast.stmt) -> bool:
+        return isinstance(line, ast.Pass) or (isinstance(line, ast.Expr) and isinstance(line.value, ast.Constant))
+
+    return [m.name for m in ast.walk(node) if isinstance(m, ast.FunctionDef) and all(map(does_nothing, m.body))]
+
+
+def _reloaded(reference: dict[str, Any], definitions: CodeType) -> dict[str, Any]:
+    """A student's code is loaded afresh for each case, so the reference must not keep a counter either."""
+    names = {
+        key: deepcopy(value) if type(value) in (list, dict, set) and key != "__builtins__" else value
+        for key, value in reference.items()
+    }
+    exec(definitions, names)
+    return names
 
 
 def _cases(
@@ -89,7 +117,11 @@ def _cases(
     locating: Locating,
 ) -> Cases:
     with locating(declared.function), np.errstate(all="ignore"):
-        draw_case = partial(_case, declared, forbidden.definitions, reference)
+        definitions = compile(definitions_in(ast.parse(source)), reference["__file__"], "exec")
+
+        def draw_case(drawn: tuple[int, int]) -> Case:
+            return _case(declared, forbidden.definitions, _reloaded(reference, definitions), drawn)
+
         cases = on_their_own_scale(drawn_cases(key, secret, declared.public, declared.hidden, draw_case))
         if forbidden.names:
             with watched_reference(declared.function.__name__, forbidden, reference, source) as watched:
@@ -102,9 +134,14 @@ def _cases(
 def _connection_to(reference: dict[str, Any]) -> Connection:
     objects = Objects(reference.__getitem__, [reference["__name__"]], float("inf"))
 
+    generators, terminal = OwnGenerators(), sys.stdout
+
     def ask(message: Invoke) -> Outcome:
+        """As in a sandbox, the scenario's seeds and warning filters do not reach the objects."""
+        printed = io.StringIO() if sys.stdout is terminal else sys.stdout
         try:
-            return Outcome(objects.perform(message))
+            with generators.in_use(), warnings.catch_warnings(record=True), redirect_stdout(printed):
+                return Outcome(objects.perform(message))
         except Exception as error:  # As a student's error arrives, but with the reference's lines.
             kind = exception_class(tuple(class_names(type(error))))
             raise kind(str(error)).with_traceback(error.__traceback__) from None
@@ -128,7 +165,9 @@ def _case(
     result = as_result(yielded)
     case = expecting({}, result, result, tuple(one.name for one in yielded), (), declared.tables, declared.any_sign)
     slopes = {one.name: one.value for one in yielded if one.gradient}
-    return replace(case, gradients=slopes, shared=None, drawn=drawn, methods=tuple(one.method for one in yielded))
+    tested = connection.tested | {one.method for one in yielded}
+    tested |= {"__init__"} if tested & {*names} else set()
+    return replace(case, gradients=slopes, shared=None, drawn=drawn, methods=tuple(sorted(tested)))
 
 
 def _check_gradient(name: str, value: Any, gradient: Gradient) -> None:

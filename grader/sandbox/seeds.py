@@ -53,6 +53,27 @@ def _torch_generator() -> Any:
     return getattr(sys.modules.get("torch"), "default_generator", None)
 
 
+class OwnGenerators:
+    """NumPy's and Python's global generators, as a sandbox of its own would have them after `reseed`."""
+
+    def __init__(self) -> None:
+        with seeded():
+            self.states: tuple[Any, Any] = np.random.get_state(), random.getstate()
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        self._swap()
+        try:
+            yield
+        finally:
+            self._swap()
+
+    def _swap(self) -> None:
+        (legacy, standard), self.states = self.states, (np.random.get_state(), random.getstate())
+        np.random.set_state(legacy)
+        random.setstate(standard)
+
+
 @cache
 def _spare_generator() -> np.random.MT19937:
     return np.random.MT19937(_SEED)

@@ -52,7 +52,7 @@ class Stopped(Exception):
         self.cause, self.detail = cause, detail
 
 
-class _Aborted(BaseException):
+class Aborted(BaseException):
     """Carries a lost process past the course's own `except` clauses."""
 
 
@@ -87,8 +87,8 @@ class Session:
             with watch.timing(request.limits), np.errstate(all="ignore"):
                 yield
             if request.fault:  # The course's code may have caught it.
-                raise _Aborted
-        except (Interrupted, _Aborted):
+                raise Aborted
+        except (Interrupted, Aborted):
             fault = request.fault
             if isinstance(fault, WireError | Stopped):
                 self.reset()
@@ -102,7 +102,7 @@ class Session:
         """Sends one message, and answers the process's own calls until it is done."""
         request, watch = self._request, self.watch
         if request.fault or watch is None:
-            raise _Aborted
+            raise Aborted
         if isinstance(message, Run):
             request.lent = {substitution.signature.name for substitution in message.substitutions}
         course_code, watch.course_code = watch.course_code, None
@@ -110,7 +110,7 @@ class Session:
             done = self._exchange(watch, message, lender)
         except (EOFError, OSError, WireError, Stopped) as fault:
             request.fault = fault
-            raise _Aborted from None
+            raise Aborted from None
         watch.course_code = course_code and (course_code[0], time.monotonic())
         return done
 
@@ -214,5 +214,5 @@ class Session:
         """Calls a function that this process passed to a lent helper. Its faults are its own, not the helper's."""
         try:
             return self.exchange(message).outcomes[0]
-        except _Aborted:
+        except Aborted:
             return Outcome(raised=Raised("RuntimeError", "the function that was passed has stopped"))

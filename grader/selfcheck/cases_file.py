@@ -59,6 +59,7 @@ class _Scenario(Struct):
     names: tuple[str, ...]
     forbid: tuple[str, ...]
     has_abstract_methods: bool
+    empty_methods: tuple[str, ...]
 
 
 class _Variable(Struct):
@@ -107,7 +108,7 @@ def save_cases(rubric: Rubric) -> bytes:
         exercises=[_outline(exercise) for exercise in functions.values()],
         conventions=rubric.conventions,
         scenarios=[
-            _Scenario(e.name, e.points, e.helpers, e.names, e.forbid, e.has_abstract_methods)
+            _Scenario(e.name, e.points, e.helpers, e.names, e.forbid, e.has_abstract_methods, e.empty_methods)
             for e in scenarios.values()
         ],
         order=[*rubric.exercises],

@@ -1,7 +1,10 @@
 """Functions and objects, which cross between processes as handles. The object itself stays with its owner."""
 
+import inspect
 import os
+from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any, ClassVar
 from weakref import WeakValueDictionary
 
@@ -18,12 +21,16 @@ class Handle:
 
     def __init__(self, token: str, description: str, target: Any = None) -> None:
         self.token, self.description, self.target = token, description, target
-        self.__name__ = "function"
+        self.__name__ = description if description.isidentifier() else "function"
+        self.parameters: tuple[str, ...] = ()  # SciPy's `curve_fit` counts them.
 
     @classmethod
     def to(cls, target: Any, description: str = "a function") -> "Handle":
         """It is valid for as long as something refers to it."""
         handle = cls(os.urandom(12).hex(), description, target)
+        if isinstance(target, FunctionType):
+            code = target.__code__
+            handle.parameters = code.co_varnames[: code.co_argcount]
         _OWN[handle.token] = handle
         return handle
 
@@ -33,6 +40,11 @@ class Handle:
         if Handle.call_remote is None:
             raise TypeError(f"{self.description} cannot be called here")
         return Handle.call_remote(self, args, kwargs)
+
+    @property
+    def __signature__(self) -> inspect.Signature | None:
+        parameters = [inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in self.parameters]
+        return inspect.Signature(parameters) if parameters else None
 
     def __repr__(self) -> str:
         return f"<{self.description}>"
@@ -45,11 +57,13 @@ class HandleKind(Kind):
         return isinstance(value, Handle)
 
     def pack(self, value: Any, packer: Packer) -> object:
-        return [Tag.HANDLE, value.token, value.description]
+        return [Tag.HANDLE, value.token, value.description, *value.parameters]
 
     def unpack(self, tag: int, fields: list[Any], unpack: Unpack) -> Handle:
-        token, description = fields
-        return own_handle(str(token)) or Handle(str(token)[:32], str(description)[:200])
+        token, description, *parameters = fields[:100]
+        remote = Handle(str(token)[:32], str(description)[:200])
+        remote.parameters = tuple(str(name)[:100] for name in parameters)
+        return own_handle(remote.token) or remote
 
     def describe(self, value: Any) -> str:
         return str(value.description)
@@ -66,13 +80,23 @@ def own_handle(token: str) -> Handle | None:
 
 def mapped(value: Any, change: Callable[[Any], Any], depth: int = 8) -> Any:
     """`change` applied to `value` and to the parts of its plain containers. What is not changed is not copied."""
-    if (changed := change(value)) is not value or not depth or type(value) not in (list, tuple, dict):
+    if (changed := change(value)) is not value or not depth or not _is_plain_container(value):
         return changed
     parts = [*value.values()] if isinstance(value, dict) else value
     new = [part if type(part) in (float, int, str) else mapped(part, change, depth - 1) for part in parts]
     if all(one is other for one, other in zip(new, parts, strict=True)):
         return value
-    return dict(zip(value, new, strict=True)) if isinstance(value, dict) else type(value)(new)
+    return (
+        dict(zip(value, new, strict=True))
+        if isinstance(value, dict)
+        else tuple(new)
+        if isinstance(value, tuple)
+        else new
+    )
+
+
+def _is_plain_container(value: Any) -> bool:
+    return type(value) in (list, tuple, dict, OrderedDict, defaultdict, deque)
 
 
 def with_handles(value: Any) -> Any:

@@ -36,6 +36,8 @@ def update(target: Any, before: Any, after: Any) -> bool:
             old if _update_part(old, was, new) else new for old, was, new in zip(target, before, after, strict=False)
         ]
         target[:] = kept + after[len(kept) :]
+    elif all(isinstance(value, tuple) for value in (target, before, after)):
+        return len(target) == len(after) and all(map(_update_part, target, before, after))
     elif isinstance(target, set) and isinstance(after, set):
         target.clear()
         target |= after
@@ -46,6 +48,17 @@ def update(target: Any, before: Any, after: Any) -> bool:
     else:
         return False
     return True
+
+
+def refill(target: Any, content: Any) -> None:
+    """Gives `target` the contents of another value. The parts that it had are replaced, and not changed."""
+    if isinstance(target, list):
+        target[:] = content
+    elif isinstance(target, dict) and kind_of_type(target) is not SPARSE:
+        target.clear()
+        target.update(content)
+    else:
+        update(target, target, content)
 
 
 def _update_object(target: Any, after: Any) -> bool:

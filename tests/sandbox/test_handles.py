@@ -44,13 +44,18 @@ LIAR = "return type('Liar', (), {{{}}})()"
         (PREDICT, "return self.predict(X)", "predicting", "raised"),
         ('raise NotFitted("call fit first")', "__import__('os')._exit(0)", "too_early", "crashed"),
         (YIELD, "while True: yield X", "batching", "raised"),
-        (YIELD, "while True: yield np.zeros(400_000)", "batching", "out_of_memory"),
     ],
 )
 def test_hostile_code(make_lab, old, new, name, status):
     result = make_lab(MODEL, SCENARIOS + LIMITS)(edited(old, new))
     assert (result.status, lost(result), statuses(result)[name]) == ("graded", {name}, status)
     assert said(result)
+
+
+def test_a_scenario_is_not_sent_results_without_end(make_lab):
+    scenario = "@lab.scenario(points=1)\ndef s(code, draw):\n    yield 'count', sum(1 for _ in code.rows())\n"
+    grade = make_lab("def rows():\n    yield 1", scenario + "lab.limits = Limits(cpu_seconds=20, result_mb=1)")
+    assert statuses(grade("def rows():\n    while True: yield np.zeros(100_000)")) == {"s": "out_of_memory"}
 
 
 BOX = "class Box:\n    def get(self):\n        return [1, 2]\n"

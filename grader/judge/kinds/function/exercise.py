@@ -44,7 +44,7 @@ class Case(Struct, frozen=True, eq=False, dict=True):
     layout: int = 0  # The reference's own, or the number of another.
     other_layouts: tuple["Case", ...] = ()
     drawn: tuple[int, int] = (0, 0)  # The seed and the number that it was drawn with.
-    methods: tuple[str, ...] = ()  # For a scenario: the method that gave each result.
+    methods: tuple[str, ...] = ()  # For a scenario: the methods and functions that it tests.
     differentiated: dict[str, Leaf] = {}  # By result name: the input that it is the gradient in. A kit has none.
     any_sign: tuple[SignGroup, ...] = ()
 

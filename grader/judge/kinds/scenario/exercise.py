@@ -38,6 +38,7 @@ class ScenarioExercise(Exercise, frozen=True, eq=False, dict=True, kw_only=True)
     play: Play
     draw_cases: Callable[[], Cases]
     has_abstract_methods: bool = False
+    empty_methods: tuple[str, ...] = ()  # They do nothing in the reference, so there is nothing to write.
 
     @cached_property
     def cases(self) -> Cases:

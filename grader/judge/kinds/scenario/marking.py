@@ -58,11 +58,6 @@ def _public_verdict(work: Work, exercise: ScenarioExercise, verdicts: Mapping[st
         hold = holding.hold_for_syntax(program, broken[0])
         return ScenarioVerdict(exercise, "held" if hold else "syntax_error", hold=hold)
     verdict = _tried(work, exercise, Lending())
-    tested = {name for case in exercise.cases.public for name in case.methods}
-    blank = [node.name for method, node in _methods(program, exercise) if node.name in tested and is_blank(method)]
-    # A stub's NotImplementedError may pass for an expected error, unless the reference raises that too.
-    if blank and verdict.status == "passed" and not exercise.has_abstract_methods:
-        return ScenarioVerdict(exercise, "not_attempted", unwritten=blank[0])
     for lending in _lendings(work, exercise, verdicts):
         if verdict.status != "passed" and (attempt := _tried(work, exercise, lending)).earned > verdict.earned:
             verdict = attempt
@@ -100,14 +95,14 @@ def _lendings(work: Work, exercise: ScenarioExercise, verdicts: Mapping[str, Ver
     if not work.rubric.answers.is_live:
         return
     wrong = {name: own for name, own in function_verdicts(verdicts).items() if own.status != "passed"}
-    names = [name for name in exercise.helpers if name in wrong and name not in exercise.names]
+    # What gives the scenario a value is what it tests, so that is never lent.
+    tested = {name for case in exercise.cases.public for name in case.methods}
+    names = [name for name in exercise.helpers if name in wrong and name not in tested]
     functions = RunStrategy(tuple(helper_from(CaseRunner(work), wrong[name]) for name in names))
     if functions.lend:
         yield Lending(functions)
     earlier = [own for own in verdicts.values() if isinstance(own, ScenarioVerdict) and own.exercise is not exercise]
     charged = {method for own in earlier for method in own.wrong_methods}
-    # A method that gives a yielded value is what this scenario tests, so it is never lent.
-    tested = {name for case in exercise.cases.public for name in case.methods}
     if methods := tuple(pair for pair in exercise.methods if pair in charged and pair[1] not in tested):
         yield Lending(functions, methods)
 
@@ -131,7 +126,7 @@ def _unwritten_method(program: Program, verdict: ScenarioVerdict) -> str:
         lines = [line for file, line in frames if program.cell_named(file) is method.cell]
         has_raised = any(node.lineno <= line <= (node.end_lineno or 0) for line in lines)
         is_involved = has_raised if frames else node.name in failure.case.methods
-        if is_involved and is_untouched(method, failure):
+        if is_involved and node.name not in verdict.exercise.empty_methods and is_untouched(method, failure):
             return node.name
     return ""
 

@@ -3,10 +3,11 @@
 The reference's objects are reached in the same way, so a scenario behaves alike on both.
 """
 
-from collections import deque
 from collections.abc import Callable, Collection
+from functools import partial
 from typing import Any, NoReturn
 
+from grader.judge.kinds.scenario.copies import SharedArguments, WatchedResults
 from grader.sandbox import calls
 from grader.sandbox.autograd import connected, tracked_tensors
 from grader.sandbox.messages import Invoke, Outcome, Raised
@@ -16,7 +17,9 @@ from grader.values.handles import Handle, mapped, own_handle
 from grader.values.library import TORCH
 
 MAX_LENGTH = 10**7
-MAX_WATCHED = 16  # Attribute values that the scenario may still change.
+_KEEPING = ("call", "setattr", "setitem")  # The operations after which an object may still have its arguments.
+_READS = ("name", "getattr", "getitem", "call", "next")
+_NOT_METHODS = ("name", "getattr", "setattr", "value", "instancecheck")
 # NumPy follows some special attributes to an address in memory, so only these are forwarded.
 _SPECIAL_NAMES = {f"__{name}__" for name in ("eq", "ne", "lt", "le", "gt", "ge", "bool", "hash", "name", "doc")}
 
@@ -28,31 +31,49 @@ class Connection:
         self.ask, self.libraries = ask, libraries
         self.objects: dict[str, RemoteObject] = {}  # By token.
         self.callbacks: dict[int, Handle] = {}  # By the id of the function.
-        self.watched: deque[tuple[str, Any, list[bytes]]] = deque(maxlen=MAX_WATCHED)
-        self.raised: dict[BaseException, Raised] = {}  # How each exception arose in the other process.
+        self.arguments = SharedArguments(self._send, self._encode)
+        self.results = WatchedResults(self._send, self._encode)
+        self.raised: dict[BaseException, Raised] = {}  # How the latest exception arose in the other process.
         self.names: set[str] = set()  # The top-level names that were read.
-        self.last_method = ""  # The latest attribute that was not a value, such as a method.
+        self.method_names: dict[str, str] = {}  # By token: the name under which something callable was read.
+        self.last_method = ""  # That the scenario ran.
+        self.tested: set[str] = set()  # The methods and functions that gave the scenario a value or an error.
 
     def invoke(self, token: str, operation: str, /, *args: Any, **kwargs: Any) -> Any:
-        self._write_back()
-        if operation != "call" or TORCH not in self.libraries:
-            return self._invoke(token, operation, args, kwargs)
-        inputs, result = tracked_tensors((args, kwargs)), self._invoke(token, operation, args, kwargs)
-        if not tracked_tensors(result):
-            return result
-        places, backward = self._invoke("", "backward of last call", (), {})
-        return connected(result, inputs, places, backward) if places else result
+        """One of the scenario's own operations."""
+        self._push()
+        if operation in _KEEPING:
+            given = self.arguments.shared(args), {key: self.arguments.shared(part) for key, part in kwargs.items()}
+        else:
+            given = args, kwargs
+        method = self.method_names.get(token, "__call__") if operation == "call" else f"__{operation}__"
+        if operation not in _NOT_METHODS:
+            self.last_method = method
+        try:
+            result = self._send(token, operation, *given[0], **given[1])
+        except Exception:
+            self.tested.add(method)
+            self.arguments.pull()
+            raise
+        if operation in _READS:
+            result = self._read(*result)
+        if operation == "call" and TORCH in self.libraries and tracked_tensors(result):
+            places, backward = self._send("", "backward of last call")
+            result = connected(result, tracked_tensors((args, kwargs)), places, backward) if places else result
+        if result is not None and not isinstance(result, RemoteObject):
+            self.tested.add(method)
+        elif result is not None and operation in ("name", "getattr"):
+            self.method_names[token_of(result)] = args[0]
+        if operation not in ("name", "getattr"):
+            self.arguments.pull()
+        return result
 
-    def read(self, token: str, operation: str, key: Any) -> Any:
-        """A value is a copy. Changes that the scenario makes to it are written back before the next operation."""
-        key = {"slice": (key.start, key.stop, key.step)} if isinstance(key, slice) else key
-        value, origin = self.invoke(token, operation, key)
+    def _read(self, value: Any, origin: Any) -> Any:
+        """`origin` has the names of an exception class and its bases, or is where to write changes back to."""
         if isinstance(origin, tuple):
             return calls.exception_class(tuple(map(str, origin[:10])))
         if isinstance(origin, RemoteObject):
-            self.watched.append((token_of(origin), value, [wire.encode(self._sent(value))]))
-        if operation == "getattr" and isinstance(value, RemoteObject):
-            self.last_method = key
+            self.results.watch(token_of(origin), value)
         return value
 
     def as_value(self, value: Any) -> Any:
@@ -63,7 +84,7 @@ class Connection:
 
         return wire.copied(mapped(value, fetched))
 
-    def _invoke(self, token: str, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def _send(self, token: str, operation: str, /, *args: Any, **kwargs: Any) -> Any:
         outcome = self.ask(calls.request(token, operation, self._sent(args), self._sent(kwargs), float("inf")))
         try:
             return calls.result_of(outcome, args, kwargs, self._received, self.libraries)
@@ -72,11 +93,12 @@ class Connection:
                 self.raised = {error: outcome.raised}
             raise
 
-    def _write_back(self) -> None:
-        for token, value, sent in self.watched:
-            if (now := wire.encode(self._sent(value))) != sent[0]:
-                before, sent[0] = wire.decode(sent[0]), now
-                self._invoke(token, "update", (before, wire.decode(now)), {})
+    def _push(self) -> None:
+        self.results.push()
+        self.arguments.push()
+
+    def _encode(self, value: Any) -> bytes:
+        return wire.encode(self._sent(value))
 
     def _sent(self, value: Any) -> Any:
         def handle(part: Any) -> Any:
@@ -88,15 +110,26 @@ class Connection:
 
     def _callback(self, function: Callable[..., Any]) -> Handle:
         if id(function) not in self.callbacks:
-            self.callbacks[id(function)] = Handle.to(function)
+            handle = self.callbacks[id(function)] = Handle.to(function, getattr(function, "__name__", "a function"))
+            handle.target = partial(self._call_back, function)
         return self.callbacks[id(function)]
+
+    def _call_back(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        """The function may read the scenario's arrays, so they are brought up to date first."""
+        args, kwargs = self._received((args, kwargs))
+        self.arguments.pull()
+        result = function(*args, **kwargs)
+        self._push()
+        return self._sent(result)
 
     def _received(self, value: Any) -> Any:
         def remote(part: Any) -> Any:
             if not isinstance(part, Handle):
                 return part
             if own := own_handle(part.token):
-                return own.target
+                return own.target.args[0] if own in self.callbacks.values() else own
+            if copy := self.arguments.by_token.get(part.token):
+                return copy.holder[0]
             return self.objects.setdefault(part.token, RemoteObject(self, part.token))
 
         return mapped(value, remote)
@@ -110,8 +143,7 @@ class Code:
 
     def __getattr__(self, name: str) -> Any:
         self._connection.names.add(name)
-        self._connection.last_method = ""
-        return self._connection.read("", "name", name)
+        return self._connection.invoke("", "name", name)
 
 
 class RemoteObject:
@@ -122,11 +154,19 @@ class RemoteObject:
         if name.startswith("__") and name not in _SPECIAL_NAMES:
             return object.__getattribute__(self, name)
         connection, token = _place(self)
-        return connection.read(token, "getattr", name)
+        return connection.invoke(token, "getattr", name)
 
     def __getitem__(self, key: Any) -> Any:
         connection, token = _place(self)
-        return connection.read(token, "getitem", key)
+
+        def as_data(part: Any) -> Any:
+            return {"slice": (part.start, part.stop, part.step)} if isinstance(part, slice) else part
+
+        return connection.invoke(token, "getitem", mapped(key, as_data))
+
+    def __exit__(self, *_: Any) -> None:
+        connection, token = _place(self)
+        connection.invoke(token, "exit")
 
     def __len__(self) -> int:
         connection, token = _place(self)
@@ -138,7 +178,6 @@ class RemoteObject:
         raise TypeError("an object cannot be compared or tested for truth. Compare its values, or call its __eq__")
 
     __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __bool__ = _refuse
-    __hash__ = object.__hash__
     __array_ufunc__ = None  # NumPy then leaves `array @ object` to the object.
 
 
@@ -159,6 +198,7 @@ def _forwarding(operation: str) -> Callable[..., Any]:
     return method
 
 
-_OTHERS = ("call", "float", "int", "setattr", "setitem", "delitem", "contains", "instancecheck")
-for _name in (*UNARY.keys() - {"len"}, *ARITHMETIC, *(f"r{name}" for name in ARITHMETIC), *_OTHERS):
+_OTHERS = ("call", "next", "format", "float", "int", "setattr", "setitem", "delitem", "contains", "instancecheck")
+_OPERATORS = [prefix + name for name in ARITHMETIC for prefix in ("", "r", "i")]
+for _name in (*UNARY.keys() - {"len"}, *_OPERATORS, *_OTHERS):
     setattr(RemoteObject, f"__{_name}__", _forwarding(_name))

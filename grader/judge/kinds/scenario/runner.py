@@ -1,5 +1,6 @@
 """Plays a scenario on a student's code, and compares what it yields with the reference's."""
 
+import sys
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -20,8 +21,10 @@ from grader.model.text import RESULT, quoted
 from grader.sandbox.child.numpy_versions import CALL_FORMS
 from grader.sandbox.messages import MAX_TEXT, Invoke, Outcome, Raised, Run
 from grader.sandbox.seeds import seeded
-from grader.sandbox.session import Session
+from grader.sandbox.session import Aborted, Session
+from grader.sandbox.watchdog import Interrupted
 from grader.values import wire
+from grader.values.handles import Handle
 
 MAX_PRINTED = 2000
 _NO_FUNCTION = Signature("", [])
@@ -61,6 +64,8 @@ class ScenarioRunner(Struct, frozen=True):
             self.patches,
             forbidden=self.exercise.forbidden,
         )
+        unwritten: list[Raised] = []  # A stub's error must not pass for one that the scenario expects.
+        terminal = sys.stdout
         lender, printed = partial(functions.lend, strategy), list[str]()
         yielded: list[Yielded] = []
         forbidden: list[Raised] = []  # The scenario may catch these, as it can any error.
@@ -72,6 +77,10 @@ class ScenarioRunner(Struct, frozen=True):
                 printed.extend([outcome.printed[:MAX_PRINTED]] if outcome.printed and len(printed) < 100 else [])
                 if outcome.raised and outcome.raised.origin == "forbidden" and not forbidden:
                     forbidden.append(outcome.raised)
+                if outcome.raised and outcome.raised.kind == "NotImplementedError" and outcome.raised.frames:
+                    unwritten.extend([] if self.exercise.has_abstract_methods else [outcome.raised])
+                if sys.stdout is not terminal:  # The scenario is collecting what is printed.
+                    sys.stdout.write(outcome.printed)
                 ineffective[:] = filter(None, [outcome.ineffective])
                 return outcome
 
@@ -79,13 +88,16 @@ class ScenarioRunner(Struct, frozen=True):
             connection = Connection(ask, self.work.rubric.libraries)
             try:
                 with session.running_course_code(), seeded():
-                    self._lend_methods(connection)
+                    lent = self._lend_methods(connection)
                     yielded.extend(yields(self.exercise.play, connection, case.drawn))
+                    lent.clear()
             except Unanswered:
                 return CaseResult(case, Outcome(), None, {}, [Problem("structure", "")], is_undecided=True)
-            except Exception as error:
-                raised = connection.raised.get(error) or _scenario_error(error)
-        raised = forbidden[0] if forbidden else raised
+            except (KeyboardInterrupt, Interrupted, Aborted):
+                raise
+            except BaseException as error:  # Even pytest's failures, which are not an `Exception`.
+                raised = connection.raised.get(error.__cause__ or error) or _scenario_error(error)
+        raised = next(iter(forbidden + unwritten), raised)
         outcome = Outcome(
             wire.encode(as_result(yielded)),
             raised,
@@ -94,10 +106,13 @@ class ScenarioRunner(Struct, frozen=True):
         )
         return _assessed(case, outcome, yielded)
 
-    def _lend_methods(self, connection: Connection) -> None:
+    def _lend_methods(self, connection: Connection) -> list[Handle]:
+        """The methods can be called for as long as the result is kept."""
+        handles = []
         for cls, method in self.lending.methods:
-            lent = partial(_reference_method, self.work, cls, method)
-            connection.invoke(token_of(getattr(Code(connection), cls)), "replace method", method, lent)
+            handles.append(Handle.to(partial(_reference_method, self.work, cls, method)))
+            connection.invoke(token_of(getattr(Code(connection), cls)), "replace method", method, handles[-1])
+        return handles
 
 
 def _reference_method(work: Work, cls: str, method: str, /, *args: Any, **kwargs: Any) -> Any:
@@ -110,7 +125,7 @@ def _reference_method(work: Work, cls: str, method: str, /, *args: Any, **kwargs
         return connection.as_value(connection.invoke(token, "run method", method, *args, **kwargs))
 
 
-def _scenario_error(error: Exception) -> Raised:
+def _scenario_error(error: BaseException) -> Raised:
     """The scenario works on the reference, so it has failed on something that the student's code gave it."""
     return Raised(type(error).__name__[:MAX_TEXT], str(error)[:MAX_TEXT], origin="scenario")
 
