@@ -1,10 +1,10 @@
 """SciPy's sparse matrices. They are compared by their entries, whatever their formats, and never made dense for it."""
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from grader.model.text import counted
 from grader.values.kind import MAX_ROWS, Packer, Preview, Tag, Unpack, WrongKind, packed_opaque
@@ -18,8 +18,7 @@ _MAX_SIDE = 2**31
 _SHOWN_COLUMNS = 9
 
 
-@dataclass(frozen=True, eq=False)
-class Sparse(Plain):
+class Sparse(Struct, Plain, frozen=True, eq=False):
     library = SPARSE
     class_name: str
     shape: tuple[int, ...]

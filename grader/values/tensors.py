@@ -2,10 +2,10 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from grader.values.handles import mapped
 from grader.values.kind import Packer, Tag, Unpack, WrongKind, packed_opaque
@@ -91,8 +91,7 @@ class TensorKind(LibraryKind, NumberKind):
         return f"a tensor of shape {tuple(value.shape)}" if value.ndim else "a number"
 
 
-@dataclass(frozen=True)
-class TorchOption(Plain):
+class TorchOption(Struct, Plain, frozen=True):
     """A dtype, or the device "cpu"."""
 
     library = TORCH

@@ -1,11 +1,11 @@
 """Dates, times, durations, periods and intervals: the values, beyond numbers and text, that tables hold."""
 
 import re
-from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from grader.values.kind import Packer, Preview, Tag, Unpack, WrongKind
 from grader.values.library import PANDAS, LibraryKind, Plain, is_instance
@@ -23,17 +23,15 @@ _MEANINGS = {
 }
 
 
-@dataclass(frozen=True, repr=False)
-class Time(Plain):
+class Time(Struct, Plain, frozen=True, eq=False):
     """A date equals the midnight that starts it, and times in two zones are equal if they are the same moment."""
 
     library = PANDAS
     meaning: str
     microseconds: int  # Since 1970, or the length of a duration.
     frequency: str = ""  # Of a period.
-    has_zone: bool = False
-    zone: str = field(default="", compare=False)  # A name, or the seconds ahead of UTC.
-    class_name: str = field(default="", compare=False)
+    zone: str = ""  # A name, or the seconds ahead of UTC.
+    class_name: str = ""
 
     def native(self) -> Any:
         if self.class_name.islower():
@@ -42,7 +40,10 @@ class Time(Plain):
 
         if self.frequency:
             return pd.Period(self.flattened(), self.frequency)
-        return (pd.Timedelta if self.meaning == "a duration" else pd.Timestamp)(self.flattened())
+        if self.meaning == "a duration":
+            return pd.Timedelta(self.flattened())
+        moment = pd.Timestamp(self.flattened())
+        return moment.tz_convert(self.zone) if self.zone[:1].isalpha() else moment  # pandas 2 has its own zones.
 
     def flattened(self) -> Any:
         """As one of Python's own classes."""
@@ -54,16 +55,25 @@ class Time(Plain):
             return moment.replace(tzinfo=UTC).astimezone(_zone_named(self.zone))
         return moment.date() if self.class_name == "date" else moment
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Time) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    @property
+    def _key(self) -> tuple[str, int, str, bool]:
+        return self.meaning, self.microseconds, self.frequency, bool(self.zone)
+
     def __repr__(self) -> str:
         length = self.microseconds * _MICROSECOND
         if self.meaning == "a duration":
             return str(length)
         text = str(_EPOCH + length).removesuffix(" 00:00:00")
-        return f"period {self.frequency} from {text}" if self.frequency else text + " UTC" * self.has_zone
+        return f"period {self.frequency} from {text}" if self.frequency else text + " UTC" * bool(self.zone)
 
 
-@dataclass(frozen=True, repr=False)
-class Interval(Plain):
+class Interval(Struct, Plain, frozen=True):
     library = PANDAS
     left: float | Time
     right: float | Time
@@ -119,7 +129,7 @@ class TimeKind(LibraryKind):
         is_named_well = (frequency == "" or FREQUENCY.fullmatch(frequency)) and (zone == "" or _ZONE.fullmatch(zone))
         if type(microseconds := unpack(microseconds)) is not int or not is_named_well:
             raise ValueError("not a time")
-        time = Time(_MEANINGS[class_name], microseconds, frequency, bool(zone), zone, class_name)
+        time = Time(_MEANINGS[class_name], microseconds, frequency, zone, class_name)
         repr(time)  # Raises OverflowError for one that Python cannot hold.
         return time
 
@@ -151,7 +161,7 @@ def _time_of(value: Any) -> Time:
         length -= offset
         zone = getattr(moment.tzinfo, "key", None) or getattr(moment.tzinfo, "zone", None) or ""
         zone = zone or str(int(offset.total_seconds()))
-    return Time(_MEANINGS[name], length // _MICROSECOND, frequency, bool(zone), zone, name)
+    return Time(_MEANINGS[name], length // _MICROSECOND, frequency, zone, name)
 
 
 def _zone_named(name: str) -> tzinfo:

@@ -56,7 +56,7 @@ def test_a_table_arrives_as_it_was_sent(table):
     arrived = wire.decode_native(sent)
     (pd.testing.assert_frame_equal if table.ndim == 2 else pd.testing.assert_series_equal)(arrived, table)
     assert wire.encode(arrived) == wire.encode(wire.decode(sent)) == sent
-    assert close(arrived, table)
+    assert close(arrived, table) and close(arrived, wire.decode(sent))
 
 
 @pytest.mark.parametrize("column", MIXED)

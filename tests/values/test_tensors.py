@@ -154,3 +154,11 @@ def test_a_variable(make_lab):
     script += "(w**2).sum().backward()\nslope = w.grad"
     grade = make_lab(script, "lab.variable('slope', points=10)")
     assert [grade(script.replace("w**2", cost)).score for cost in ("w * w", "w**3")] == [10, 0]
+
+
+@pytest.mark.parametrize("level", ["landlock", "seccomp"])
+def test_an_assignment_on_arrays_accepts_a_tensor_or_a_series(make_lab, monkeypatch, level):
+    monkeypatch.setenv("GRADER_SANDBOX", level)
+    grade = make_lab("def f(x):\n    return 2 * x", f="{'x': draw.normal(4)}", sandbox=ForkServer())
+    assert grade("import torch\ndef f(x):\n    return 2 * torch.tensor(x, requires_grad=True)").score == 10
+    assert grade("import pandas\ndef f(x):\n    return pandas.Series(2 * x, list('abcd'))").score == 10

@@ -9,11 +9,13 @@ import numpy as np
 from grader.values.frames.frame import Column
 from grader.values.kind import TOLERANCE, shortened
 from grader.values.numeric import formatted
+from grader.values.times import TimeKind
 
 _MISSING, _NUMBER, _UNKNOWN = -1, -2, -3
 _ZERO_MARGIN = 1e-10  # Numbers that are this near to each other are equal, as a zero and its rounding error are.
 _COLUMN_SHARE = 0.01  # No number is measured on a smaller scale than this share of its column's median.
 _WHOLE = 0.01
+_TIME = TimeKind()
 
 
 class ColumnPair:
@@ -56,6 +58,10 @@ class ColumnPair:
 
 def key_of(cell: Any) -> Hashable:
     """Equal for cells, or names of columns, that count as equal."""
+    if type(cell) is str:
+        return cell
+    if _TIME.holds(cell):
+        return _TIME.plain(cell)
     if isinstance(cell, np.ndarray | np.generic):
         cell = cell.tolist()
     if isinstance(cell, float | complex):

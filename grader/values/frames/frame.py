@@ -1,11 +1,11 @@
 """The plain form of a table, and the instructor's rules for comparing one."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.values.foreign import labelled
 from grader.values.frames.to_pandas import to_pandas
@@ -59,8 +59,7 @@ class Column(Struct, frozen=True, eq=False):
         return cls(None, "range", np.arange(rows))
 
 
-@dataclass(frozen=True, eq=False)
-class Frame(Plain):
+class Frame(Struct, Plain, frozen=True, eq=False):
     library = PANDAS
     columns: tuple[Column, ...]
     index: tuple[Column, ...]

@@ -1,10 +1,9 @@
 """How a table is sent, compared and shown."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from grader.model.text import counted
 from grader.values.frames.cells import cell_text
@@ -16,7 +15,7 @@ from grader.values.kind import MAX_ROWS, TOLERANCE, Opaque, Packer, Preview, Tag
 from grader.values.library import PANDAS, LibraryKind, is_instance
 
 _SHOWN_COLUMNS = 9
-_MAX_COLUMNS = 10_000
+_MAX_COLUMNS = 2000
 
 
 class FrameKind(LibraryKind):

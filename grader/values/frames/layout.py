@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from grader.values.frames.cells import key_of
 from grader.values.frames.frame import Column, Frame
