@@ -53,6 +53,8 @@ def _fault(work: Work, runner: NotebookRunner, verdict: VariableVerdict) -> Find
     if verdict.failed_step is not None:
         return _why_step_failed(work, program, verdict, verdict.failed_step)
     kind, message = _on_value(work, verdict)
+    if not message.startswith(f"`{name}"):  # A dictionary's entry is named by its key alone.
+        message = f"In `{name}`: {message}"
     with suppress(RecursionError):
         if cause := Experiments(work, runner, verdict).cause():
             message = f"{message} {cause.hint}".strip()
@@ -93,7 +95,9 @@ def _why_step_failed(work: Work, program: CellProgram, verdict: VariableVerdict,
     with suppress(RecursionError):
         runner = notebooks_of(work).runner_for(name)
         if runner and (cause := Experiments(work, runner, verdict).cause()) and cause.step is not None:
-            message = f"{place_words(cell.number, line)} raised {error}. {cause.hint}".strip()
+            is_same_line = (program.steps[cause.step].cell, cause.line) == (cell, line)
+            where = "This line" if is_same_line else place_words(cell.number, line)
+            message = f"{where} raised {error}. {cause.hint}".strip()
             return finding_at(program.steps[cause.step].cell, cause.line, message, kind)
     return Finding(f"{place_words(cell.number, line)} raised {error}. `{name}` needs that line.", kind)
 

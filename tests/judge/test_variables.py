@@ -122,6 +122,7 @@ def test_the_answer_is_not_shown_without_hidden_data(make_analysis):
     "cell",
     [
         "import no_such_package\nmean_age = no_such_package.mean(ages)",
+        "import warnings\nwarnings.simplefilter('error')\nmean_age = warnings.warn('old', FutureWarning) or 32",
         "from no_such_package import *\nmean_age = average_of(ages)",
         "mean_age = np.nanmean(np.loadtxt('/content/drive/ages.txt'))",
     ],
@@ -179,3 +180,13 @@ def test_tables(make_analysis):
     assert 'column "size"' in said(result)
     assert "3.5" not in repr(result)
     assert exercise(result, "means").findings[0].cell == 2
+
+
+def test_the_public_run_finds_no_hidden_data(make_analysis, tmp_path):
+    grade = make_analysis(files=DATA | HIDDEN)
+    assert lost(grade([*RIGHT, "np.savetxt('kept.txt', ages)"])) == set()
+    for path in ("kept.txt", "hidden_datasets/ages.txt", tmp_path / "course" / next(iter(HIDDEN))):
+        result = grade([f"mean_age = open({str(path)!r}).read()"])
+        assert "Error" in said(result) or result.status == "held"
+        assert "7351" not in repr(result)
+        assert "7.351" not in repr(result)

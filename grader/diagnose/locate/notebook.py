@@ -53,7 +53,8 @@ class Experiments:
                 del self.watched
             last = self._writer_of(self.name, len(self.program.steps))
             found = None if last is None else self._overwritten(last) or self._traced_back(last, self.name)
-            return found or self._first_fixing_edit(reversed(self.needed), MAX_EDITS)
+            suspects = (index for index in reversed(self.needed) if not self._sets_right_values(index))
+            return found or self._first_fixing_edit(suspects, MAX_EDITS)
         except Stopped as stop:
             self.work.stops.append(stop)
             return None
@@ -107,10 +108,20 @@ class Experiments:
             is_sure &= is_known or self._is_any_right_value(own)
         if not is_sure:
             return None
-        if edited := self._first_fixing_edit([index], MAX_EDITS_FOR_A_HINT):
-            return edited
-        hint = "" if name == self.name else f"`{name}` is the first value that is wrong."
-        return None if hasattr(step.node, "body") else Cause(hint, index, step.line)
+        if hasattr(step.node, "body"):
+            return self._first_fixing_edit([index], MAX_EDITS)
+        if name != self.name:
+            return Cause(f"`{name}` is the first value that is wrong.", index, step.line)
+        return self._first_fixing_edit([index], MAX_EDITS_FOR_A_HINT) or Cause("", index, step.line)
+
+    def _sets_right_values(self, index: int) -> bool:
+        """There is only one public case, so an edit of a right line can give the right result by chance."""
+        own, trace = self.watched.watched[index], self.exercise.trace()
+        values = {name: decoded(outcome.value) for name, outcome in own.items()}
+        return bool(values) and all(
+            not isinstance(value, Opaque) and any(is_same(value, right) for right in trace.get(name, [])[-MAX_VALUES:])
+            for name, value in values.items()
+        )
 
     def _is_any_right_value(self, own: Any) -> bool:
         values = (value for values in self.exercise.trace().values() for value in values)

@@ -95,6 +95,9 @@ def _hold_for_step(
     raised = run.errors[index]
     if hold := holding.hold_for_error(work, name, raised):
         return hold
+    if {"DeprecationWarning", "FutureWarning"} & {raised.kind, *raised.bases}:
+        cause = f"`{name}` needs a line that raises a warning about the grader's version of a package ({raised.kind})."
+        return Hold("needs another version", cause, "grade it with the student's versions")
     if raised.origin == "system" and _reads_from_elsewhere(work, exercise, raised):
         cause = f"`{name}` needs a file or an address that is not there when it is graded ({raised.message[:150]})."
         return Hold("reads data from elsewhere", cause, _BY_HAND, raised.frames[-1] if raised.frames else None)
