@@ -6,6 +6,7 @@ It never sees a message between the judge and a child, so no child inherits anyt
 import gc
 import os
 import resource
+import shutil
 import signal
 import socket
 import subprocess
@@ -165,6 +166,12 @@ def _stop(child: int, scratch: Path) -> int:
 
 
 def _empty(scratch: Path) -> None:
+    with suppress(OSError, RecursionError):
+        for path in scratch.iterdir():
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
     if any(scratch.iterdir()):
         # Unlike shutil.rmtree, these cope with folders that are unreadable, or thousands deep.
         subprocess.run(["chmod", "-R", "u+rwx", scratch], check=False)
