@@ -177,9 +177,10 @@ def test_a_kit_has_public_cases_only_and_nothing_of_the_course(rubrics, name):
         }
     with zipfile.ZipFile(io.BytesIO(kit_files(name)["checker.pyz"])) as checker:
         code = b"".join(map(checker.read, checker.namelist())).decode()
-        assert {"course", "starter", "authoring", "batch"}.isdisjoint(
-            p for n in checker.namelist() for p in n.split("/")
-        )
+        assert {"starter", "authoring", "batch"}.isdisjoint(p for n in checker.namelist() for p in n.split("/"))
+        assert {n for n in checker.namelist() if "/course/" in n} == {
+            f"grader/course/{m}.py" for m in ("__init__", "draw")
+        }
     oracles = Course(ROOT).load(name)[0].oracles
     for word in [
         "import pyseccomp",

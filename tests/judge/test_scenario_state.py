@@ -83,6 +83,11 @@ def test_a_function_argument_that_reads_a_changed_argument_is_refused(make_lab):
         grade.course.rubric("lab").prepare()
 
 
+def test_a_function_argument_takes_a_generator(make_lab):
+    grade = make_lab("def f(total, x):\n    return total(x * x)", f="{'total': sum, 'x': draw.normal(3)}")
+    assert grade("def f(total, x):\n    return total(v * v for v in x)").score == 10
+
+
 def test_scipy_can_count_the_parameters_of_a_function_argument(make_lab):
     grade = make_lab("def f(model, y):\n    return y[1]", f="{'model': lambda x, a: a * x, 'y': [0, draw.normal()]}")
     work = "from scipy.optimize import curve_fit\ndef f(model, y):\n    return curve_fit(model, [0, 1], y)[0][0]"

@@ -277,14 +277,14 @@ def test_with_no_sandbox_run_and_check_need_trust(tmp_path):
 def test_no_student_code_runs_for_a_page_once_a_hidden_case_has(grader, rubrics, monkeypatch):
     """Otherwise a hidden case could sleep until the clock spelt out its input, for a learning curve to plot."""
     hidden = [case.encoded for rubric in rubrics.values() for e in rubric.exercises.values() for case in e.cases.hidden]
-    runs, run = [], Session.run
+    runs, run = [], Session.exchange
 
     def noting(session, request, *rest):
         if not request.is_reference and request.signature.name != "nn_model":  # Its check makes calls of its own.
             runs.append(request.calls[0].arguments in hidden)
         return run(session, request, *rest)
 
-    monkeypatch.setattr(Session, "run", noting)
+    monkeypatch.setattr(Session, "exchange", noting)
     both = solution(2, "w - learning_rate", "w + learning_rate") + solution(3, "np.tanh", "np.tan")
     assert len(graded_by(grader, {"work.py": both.encode()})) == 2
     assert runs == sorted(runs)

@@ -1,6 +1,6 @@
 """Calls a function argument. The function stays in the judge, so student code can call it and cannot read it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,8 @@ class Callbacks:
         if types in _FLOATS and not kwargs and all(args):
             answer = self._answer(Evaluate(handle.token, (*map(float, args),), np.float64 in types), 0)
         else:
-            sent = with_handles((args, kwargs))
+            listed = [list(arg) if isinstance(arg, Iterator) else arg for arg in args]  # As for `f(x for x in xs)`.
+            sent = with_handles((listed, kwargs))
             message = calls.request(handle.token, "call", sent[0], sent[1], self.budget)
             answer = self._answer(message, len(message.arguments))
         if isinstance(answer, Number):
