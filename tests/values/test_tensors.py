@@ -162,3 +162,24 @@ def test_an_assignment_on_arrays_accepts_a_tensor_or_a_series(make_lab, monkeypa
     grade = make_lab("def f(x):\n    return 2 * x", f="{'x': draw.normal(4)}", sandbox=ForkServer())
     assert grade("import torch\ndef f(x):\n    return 2 * torch.tensor(x, requires_grad=True)").score == 10
     assert grade("import pandas\ndef f(x):\n    return pandas.Series(2 * x, list('abcd'))").score == 10
+
+
+def test_an_optimiser_changes_the_scenarios_weights(make_lab):
+    module = """
+    import torch
+    class SGD:
+        def __init__(self, weights):
+            self.weights = weights
+        def step(self):
+            with torch.no_grad():
+                for w in self.weights:
+                    w -= 0.1 * w.grad
+    """
+    scenario = f"""{TENSOR}@lab.scenario(points=10)\ndef stepping(code, draw):
+    w = tensor(draw, 3).requires_grad_()
+    optimiser = code.SGD([w])
+    (w**2).sum().backward()
+    optimiser.step()
+    yield "w", w.detach()"""
+    grade = make_lab(module, scenario)
+    assert [grade(module.replace("-=", sign)).score for sign in ("-=", "+=")] == [10, 3]

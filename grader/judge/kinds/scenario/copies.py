@@ -30,11 +30,16 @@ class SharedArguments:
         self.by_id: dict[int, _Copy] = {}
         self.by_token: dict[str, _Copy] = {}
 
-    def shared(self, value: Any) -> Any:
-        """`value` with a handle in place of each part that can change."""
+    def shared(self, value: Any, is_part: bool = False) -> Any:
+        """`value` with a handle in place of each part that can change.
+
+        `backward()` needs a new copy of a tensor for each call. Weights in a list or a dictionary are shared.
+        """
         if type(value) is tuple:
-            return tuple(map(self.shared, value))
+            return tuple(self.shared(part, is_part) for part in value)
         if type(value) in (float, int, str) or not is_mutable(value):
+            return value
+        if getattr(value, "requires_grad", False) is True and not (is_part and value.is_leaf):
             return value
         if id(value) not in self.by_id:
             if len(self.by_id) >= MAX_SHARED:
@@ -64,8 +69,8 @@ class SharedArguments:
 
     def _content(self, value: Any) -> Any:
         if isinstance(value, dict):
-            return {key: self.shared(part) for key, part in value.items()}
-        return [*map(self.shared, value)] if isinstance(value, list) else value
+            return {key: self.shared(part, True) for key, part in value.items()}
+        return [self.shared(part, True) for part in value] if isinstance(value, list) else value
 
 
 class WatchedResults:
