@@ -39,7 +39,9 @@ class Files:
     def script(self, file: str) -> Script:
         """Empty for a file that cannot be read, and for the `__init__.py` that a folder lacks."""
         if file not in self._scripts:
-            self._scripts[file] = Script(file, self._cells_in(file), self._cells_run, self._known)
+            self._scripts[file] = Script(
+                file, self._cells_in(file), self._cells_run, self._known, follows_decorators=True
+            )
         return self._scripts[file]
 
     def module(self, name: str, importer: str, level: int = 0) -> Script | None:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from grader.extract.data import WITHOUT_DATA, Data, defines_function, is_variable
 from grader.extract.parse import Broken
 from grader.extract.script import Function, Import, Loop, Script, Statement, names_in
+from grader.extract.statements import extended_by
 from grader.extract.stubs import without_blanks
 from grader.model.code import OR_NONE, Signature
 
@@ -90,14 +91,16 @@ class Resolver:
         if any(not (statement.last_resort or _awaits_a_value(statement)) for statement in bindings):
             bindings = [statement for statement in bindings if not statement.last_resort]
         if any(defines_function(statement) for statement in bindings):
-            bindings = [s for s in bindings if not isinstance(s.node, Loop)]
+            bindings = [s for s in bindings if not isinstance(s.node, Loop) or _extends(s, name)]
             bindings = [s for s in bindings if not is_variable(s) or s.adds or self.holds_function(s)]
             if name in self.graded:
                 own = [statement for statement in bindings if statement.runs or not isinstance(statement.node, Import)]
                 # Two assignments in one file may each have a function of this name.
                 fitting = [statement for statement in own if accepts(statement, self.graded[name])]
                 bindings = fitting or own
-        return (without_blanks(bindings) or bindings) if len(bindings) > 1 else bindings
+        if len(bindings) < 2 or name == "_":  # Overloads share this name, and are not versions of one function.
+            return bindings
+        return without_blanks(bindings) or bindings
 
     def holds_function(self, statement: Statement) -> bool:
         """After `def f`, `f = wrap(f)` and `f = g` are new definitions. `f = Classifier()` and `f = 3` are not."""
@@ -128,6 +131,10 @@ def accepts(statement: Statement, signature: Signature) -> bool:
     surplus = own[len(signature.parameters) : len(own) - len(function.args.defaults)]
     has_enough = len(own) + len(function.args.kwonlyargs) >= len(signature.parameters) - len(signature.defaults)
     return has_enough and len(surplus) <= 1 and not {*surplus} & {*signature.parameters}
+
+
+def _extends(statement: Statement, name: str) -> bool:
+    return any(name in extended_by(node) for node in statement.nodes)
 
 
 def _awaits_a_value(statement: Statement) -> bool:

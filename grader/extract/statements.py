@@ -48,6 +48,7 @@ class Statement(Struct, frozen=True, eq=False, dict=True):
     only_in_scripts: bool = False  # It is under `if __name__ == "__main__"`, so an import does not run it.
     runs: RunFile | None = None  # It is a `%run`, written as a star import.
     is_rewritten: bool = False  # Its node no longer says what its text does.
+    has_overloads: bool = False  # A later `@f.register` adds to it, so it is no stub even if it only raises.
 
     @property
     def span(self) -> range:
@@ -86,7 +87,7 @@ class Statement(Struct, frozen=True, eq=False, dict=True):
     @cached_property
     def filled(self) -> set[str]:
         """The variables that it changes in place."""
-        return {name for node in self.nodes for name in _changed_in_place(node)}
+        return {name for node in self.nodes for name in changed_in_place(node)}
 
     @cached_property
     def attributes(self) -> set[str]:
@@ -164,10 +165,12 @@ def _statements(cell: Cell, node: ast.stmt | Broken) -> Iterator[Statement]:
             yield _assignment(cell, node, targets)
         case ast.AnnAssign(target=target, value=ast.expr()) | ast.AugAssign(target=target):
             yield _assignment(cell, node, [target])
-        case ast.Expr() if changed := _changed_in_place(node):
+        case ast.Expr() if changed := changed_in_place(node):
             yield Statement(cell, node, tuple(changed), adds=True)
         case ast.Expr(value=ast.Call(func=ast.Name(id=name))) if name != "print":
             yield Statement(cell, node, (), adds=True)  # What it binds depends on other cells.
+        case ast.Expr(value=ast.Call(func=ast.Call())):  # As in `register("relu")(relu)`.
+            yield Statement(cell, node, (), adds=True)
         case ast.If(test=ast.Compare(left=ast.Name(id="__name__"))):
             for inner in node.body:
                 yield from (replace(statement, only_in_scripts=True) for statement in _statements(cell, inner))
@@ -178,7 +181,7 @@ def _statements(cell: Cell, node: ast.stmt | Broken) -> Iterator[Statement]:
             skipped = stored_names(headers if isinstance(node, Loop) else [node], ast.Name)
             yield Statement(cell, node, tuple(sorted(skipped)), runnable=False)
             if isinstance(node, Loop):
-                changed = [name for inner in ast.walk(node) for name in _changed_in_place(inner)]
+                changed = [name for inner in ast.walk(node) for name in changed_in_place(inner)]
                 yield Statement(cell, node, tuple(sorted({*stored_names([node]), *changed} - skipped)), adds=True)
             for inner in node.body:
                 if isinstance(inner, Definition | Import) or (isinstance(node, ast.With) and isinstance(inner, Loop)):
@@ -197,7 +200,7 @@ def _is_setting(node: ast.stmt | Broken) -> bool:
     return False
 
 
-def _changed_in_place(node: ast.AST) -> list[str]:
+def changed_in_place(node: ast.AST) -> list[str]:
     match node:
         case ast.Subscript(ctx=ast.Store()):
             return assigned_names(node)
@@ -205,6 +208,17 @@ def _changed_in_place(node: ast.AST) -> list[str]:
             return assigned_names(x)
         case ast.Expr(value=ast.Call(func=ast.Attribute(value=whole, attr=method))) if _IN_PLACE.fullmatch(method):
             return [name for name in assigned_names(whole) if name != "np"]  # `np.append(a, b)` changes nothing.
+    return extended_by(node)
+
+
+def extended_by(node: ast.AST) -> list[str]:
+    """What a line such as `setattr(Stack, "pop", pop)` or `size.register(list, len)` adds to."""
+    match node:
+        case ast.Expr(
+            value=ast.Call(func=ast.Name(id="setattr"), args=[whole, *_])
+            | ast.Call(func=ast.Attribute(value=whole, attr="register"))
+        ):
+            return assigned_names(whole)
     return []
 
 

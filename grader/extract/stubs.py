@@ -24,6 +24,8 @@ _RETURNS_NAMES = re.compile(r"return [\w, ()]+")
 
 def is_stub(statement: Statement) -> bool:
     """Whether it has gaps, and all are empty. The answer may still be written around them."""
+    if statement.has_overloads:
+        return False
     if isinstance(statement.node, Broken):
         return _has_only_unfilled_lines(statement)
     return isinstance(statement.node, Function) and _Body(statement, statement.node).has_only_empty_gaps
@@ -32,10 +34,15 @@ def is_stub(statement: Statement) -> bool:
 def is_blank(statement: Statement) -> bool:
     """Whether it is a stub with no answer around its gaps either."""
     if isinstance(statement.node, Function):
-        return _Body(statement, statement.node).is_blank
+        return not statement.has_overloads and _Body(statement, statement.node).is_blank
     if isinstance(statement.node, ast.Assign):
         return is_placeholder(statement.node) and (_is_ellipsis(statement.node) or _follows_a_marker(statement))
     return is_stub(statement)
+
+
+def is_marked_blank(statement: Statement) -> bool:
+    """Whether it is blank, and a comment shows that it was to be filled in."""
+    return any(_marked_gaps(statement)) and is_blank(statement)
 
 
 def may_answer_with_zeros(statement: Statement) -> bool:

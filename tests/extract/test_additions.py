@@ -1,0 +1,72 @@
+"""Top-level statements that add to a class, a function or a table that an exercise needs."""
+
+import pytest
+
+from grader.authoring.publish.slicing import needed_by, script_of
+from tests.support.labs import statuses
+from tests.support.loading import REST, double, lab
+from tests.support.making import lost
+
+__all__ = ["lab"]
+
+BOX = "class Box:\n    pass\n"
+TWO = "def two(self=None):\n    return 2\n"
+ADD = "def attach(cls):\n    def wrap(f):\n        setattr(cls, f.__name__, f)\n    return wrap\n"
+TABLE = "T = []\ndef register(f):\n    T.append(f)\n    return f\n"
+NAMED = "T = {}\ndef register(name):\n    def wrap(f):\n        T[name] = f\n        return f\n    return wrap\n"
+SIZE = "from functools import singledispatch\n@singledispatch\ndef size(x):\n    raise NotImplementedError\n"
+# Each has some code, and an expression that is then 2.
+ADDITIONS = {
+    "setattr": (BOX + TWO + "setattr(Box, 'two', two)", "Box().two()"),
+    "setattr in a loop": (BOX + TWO + "for f in [two]:\n    setattr(Box, f.__name__, f)", "Box().two()"),
+    "setattr in a helper": (BOX + TWO + "def patch(c):\n    setattr(c, 'two', two)\npatch(Box)", "Box().two()"),
+    "a method": (ADD + BOX + "@attach(Box)\n" + TWO, "Box().two()"),
+    "a method by hand": (ADD + BOX + TWO + "attach(Box)(two)", "Box().two()"),
+    "a method in a branch": (ADD + BOX + "if True:\n    @attach(Box)\n    def two(self): return 2", "Box().two()"),
+    "a stub below": (
+        ADD + BOX + "@attach(Box)\n" + TWO + "@attach(Box)\ndef two(self):\n    # TODO\n    pass",
+        "Box().two()",
+    ),
+    "a table": (TABLE + "@register\n" + TWO, "T[0]()"),
+    "each runs once": (TABLE + "@register\n" + TWO + "@register\nclass A: pass", "len(T) * two() / 2"),
+    "a table by name": (NAMED + "@register('a')\n" + TWO, "T['a']()"),
+    "an object": ("class R(list):\n    def put(self, f): self.append(f)\nT = R()\n@T.put\n" + TWO, "T[0]()"),
+    "overloads": (
+        SIZE + "@size.register(str)\ndef _(x): return None\n@size.register(int)\ndef _(x): return 2",
+        "(size('') or size(0))",
+    ),
+    "an annotated overload": (SIZE + "@size.register\ndef _(x: int): return 2", "size(0)"),
+    "an overload by hand": (SIZE + TWO + "size.register(int, two)", "size(0)"),
+}
+
+
+@pytest.mark.parametrize("name", ADDITIONS)
+def test_an_addition_is_loaded(lab, name):
+    code, two = ADDITIONS[name]
+    assert lost(lab(double(f"return {two} * x", code))) == set()
+
+
+def test_add_to_class_may_be_imported(lab):
+    work = double("return Box().two() * x", "import tools\n" + BOX + "@tools.add_to_class(Box)\n" + TWO)
+    assert lost(lab({"work.py": work, "tools.py": ADD.replace("attach", "add_to_class")})) == set()
+
+
+def test_an_exercise_may_be_answered_by_its_overloads(lab):
+    work = SIZE.replace("size", "double") + "@double.register(object)\ndef _(x):\n    return 2 * x\n" + REST
+    assert lost(lab(work)) == set()
+    assert statuses(lab(work.replace("2 * x", "3 * x")))["double"] not in ("passed", "not_attempted")
+
+
+def test_a_wrapper_that_fills_a_table_adds_nothing(lab):
+    logged = "T = []\ndef logged(f):\n    def wrap(x):\n        T.append(x)\n        return f(x)\n    return wrap\n"
+    slow = "@logged\ndef slow(x=sum(range(10**12))):\n    return x\n"
+    assert lost(lab(double("return (2 + len(T)) * x", logged + slow))) == set()
+
+
+def test_an_addition_that_needs_data_costs_nothing(lab):
+    code = NAMED + "@register('a')\n" + TWO + "X = np.load('x')\n@register(X.name)\ndef other(): return 1"
+    assert lost(lab(double("return T['a']() * x", code))) == set()
+
+
+def test_a_registered_solution_stays_out_of_a_handout():
+    assert [s.text for s in needed_by(script_of(TABLE + "@register\n" + TWO), ["T"])] == ["T = []"]
