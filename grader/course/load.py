@@ -13,12 +13,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from grader.course.assignment import Assignment, DeclaredVariable, DeclaredWritten
+from grader.course.assignment import Assignment, DeclaredScenario, DeclaredVariable, DeclaredWritten
 from grader.course.files import PACKAGES_FILE, SECRET_FILE, course_files, noting_reads
 from grader.course.functions import function_exercises
 from grader.course.libraries import libraries_imported, prepare_torch
 from grader.course.packages import refuse_missing
-from grader.course.scenarios import scenario_exercises
 from grader.course.secret import secret_of
 from grader.extract.cells import Cell
 from grader.extract.files import Files
@@ -32,7 +31,6 @@ from grader.model.errors import UserError
 from grader.sandbox.session import Stopped
 
 ASSIGNMENT_FILE = "assignment.py"
-_BUILDERS: tuple[Callable[..., Iterable[Exercise]], ...] = (function_exercises, scenario_exercises)
 
 
 class Course(Struct, frozen=True, dict=True):
@@ -89,7 +87,11 @@ class Course(Struct, frozen=True, dict=True):
         secret, locating = self.secret if secret is None else secret, partial(self.locating_errors, name)
         with locating():
             inputs = name, assignment, reference, decode_source(source), secret, locating
-            built = {exercise.name: exercise for build in _BUILDERS for exercise in build(*inputs)}
+            built: dict[str, Exercise] = {exercise.name: exercise for exercise in function_exercises(*inputs)}
+            if assignment.of_kind(DeclaredScenario):
+                from grader.course.scenarios import scenario_exercises
+
+                built |= {exercise.name: exercise for exercise in scenario_exercises(*inputs)}
             built |= {exercise.name: exercise for exercise in self._variables(name, assignment, reference)}
         for key, declared in assignment.of_kind(DeclaredWritten).items():
             built[key] = WrittenExercise(name=key, points=declared.points, stub=declared.stub)

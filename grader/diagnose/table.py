@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from grader.diagnose import function, scenario, written
+from grader.diagnose import function, written
 from grader.diagnose.findings import Explanation
 from grader.judge.exercise import Exercise, Verdict
 from grader.judge.kinds.function.exercise import FunctionExercise
@@ -16,6 +16,12 @@ from grader.judge.work import Work
 Explainer = Callable[[Work, Any, Mapping[str, Verdict]], Explanation]
 
 
+def _explain_scenario(work: Work, verdict: Any, verdicts: Mapping[str, Verdict]) -> Explanation:
+    from grader.diagnose import scenario
+
+    return scenario.explain(work, verdict, verdicts)
+
+
 def _explain_variable(work: Work, verdict: Any, verdicts: Mapping[str, Verdict]) -> Explanation:
     from grader.diagnose import variable
 
@@ -24,7 +30,7 @@ def _explain_variable(work: Work, verdict: Any, verdicts: Mapping[str, Verdict])
 
 EXPLAINERS: dict[type[Exercise], Explainer] = {
     FunctionExercise: function.explain,
-    ScenarioExercise: scenario.explain,
+    ScenarioExercise: _explain_scenario,
     VariableExercise: _explain_variable,
     WrittenExercise: written.explain,
 }

@@ -1,12 +1,12 @@
 """How each kind of exercise is marked."""
 
 from collections.abc import Callable, Mapping
+from types import ModuleType
 from typing import Any, NamedTuple
 
 from grader.judge.exercise import Exercise, Verdict
 from grader.judge.kinds.function import marking as function
 from grader.judge.kinds.function.exercise import FunctionExercise
-from grader.judge.kinds.scenario import marking as scenario
 from grader.judge.kinds.scenario.exercise import ScenarioExercise
 from grader.judge.kinds.variable.exercise import VariableExercise
 from grader.judge.kinds.written import marking as written
@@ -22,21 +22,26 @@ class Marker(NamedTuple):
     hidden: Mark  # The verdicts include its own public one. It gives none if that stands.
 
 
-def _mark_variable_public(work: Work, exercise: Any, verdicts: Mapping[str, Verdict]) -> Mapping[str, Verdict]:
-    from grader.judge.kinds.variable import marking  # The cells loader is imported only where it is used.
+def _imported_on_use(module: Callable[[], Any]) -> Marker:
+    """A course that has only functions does not wait for the other kinds' code."""
+    return Marker(lambda *args: module().mark_public(*args), lambda *args: module().mark_hidden(*args))
 
-    return marking.mark_public(work, exercise, verdicts)
+
+def _scenario() -> ModuleType:
+    from grader.judge.kinds.scenario import marking
+
+    return marking
 
 
-def _mark_variable_hidden(work: Work, exercise: Any, verdicts: Mapping[str, Verdict]) -> Mapping[str, Verdict]:
+def _variable() -> ModuleType:
     from grader.judge.kinds.variable import marking
 
-    return marking.mark_hidden(work, exercise, verdicts)
+    return marking
 
 
 MARKERS: dict[type[Exercise], Marker] = {
     FunctionExercise: Marker(function.mark_public, function.mark_hidden),
-    ScenarioExercise: Marker(scenario.mark_public, scenario.mark_hidden),
-    VariableExercise: Marker(_mark_variable_public, _mark_variable_hidden),
+    ScenarioExercise: _imported_on_use(_scenario),
+    VariableExercise: _imported_on_use(_variable),
     WrittenExercise: Marker(written.mark_public, written.mark_hidden),
 }
