@@ -190,3 +190,8 @@ def test_the_public_run_finds_no_hidden_data(make_analysis, tmp_path):
         assert "Error" in said(result) or result.status == "held"
         assert "7351" not in repr(result)
         assert "7.351" not in repr(result)
+
+
+def test_data_that_seaborn_downloads_holds_the_mark(make_analysis):
+    load = "import numpy as np\nimport seaborn as sns\nages = sns.load_dataset('titanic').age"
+    assert statuses(make_analysis()([load, MEAN]))["mean_age"] == "held"

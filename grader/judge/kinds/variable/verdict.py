@@ -114,6 +114,9 @@ def _hold_for_value(work: Work, program: CellProgram, verdict: VariableVerdict) 
     exercise, ineffective = verdict.exercise, verdict.run.ineffective if verdict.run else {}
     if steps := [index for index in program.needed_for(exercise.name) if index in ineffective]:
         return holding.hold_for_error(work, exercise.name, ineffective[steps[0]])
+    if _takes_data_from_seaborn(program, exercise.name):
+        cause = f"`{exercise.name}` needs data that seaborn downloads, which cannot be done while it is graded."
+        return Hold("reads data from elsewhere", cause, _BY_HAND)
     if exercise.cases.is_random and verdict.status == "failed" and verdict.results[0].progress[1]:
         cause = f"`{exercise.name}` depends on random numbers that have no seed, so another value may be right too."
         return Hold("depends on random numbers", cause, _BY_HAND)
@@ -121,6 +124,13 @@ def _hold_for_value(work: Work, program: CellProgram, verdict: VariableVerdict) 
         cause = f"`{exercise.name}` may need a file, and this machine's sandbox allows none."
         return Hold("the sandbox allows no files", cause, "grade it on Linux 5.13 or later, with Landlock")
     return None
+
+
+def _takes_data_from_seaborn(program: CellProgram, name: str) -> bool:
+    """Where seaborn is not installed, a stand-in ignores every call, so no error shows this."""
+    nodes = [node for index in program.needed_for(name) if isinstance(node := program.steps[index].node, ast.stmt)]
+    source = "\n".join(map(ast.unparse, nodes))
+    return "seaborn" in source and "load_dataset" in source
 
 
 def _may_miss_a_file_silently(program: CellProgram, name: str) -> bool:
