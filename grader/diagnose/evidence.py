@@ -12,6 +12,7 @@ from grader.judge.kinds.function.verdict import CaseVerdict, FunctionVerdict
 from grader.model.feedback import Comparison, Evidence, Grid, Listing
 from grader.model.figures import Picture
 from grader.model.marks import Finding
+from grader.sandbox.messages import MAX_PRINTED
 from grader.values.compare import close
 from grader.values.kind import Preview
 from grader.values.paths import Leaf
@@ -37,7 +38,7 @@ def evidence_of(program: Program, verdict: CaseVerdict, findings: list[Finding],
     parameters = [name for signature in verdict.exercise.definitions.values() for name in signature.parameters]
     passed_in = (leaf for leaf in result.case.inputs if leaf.path[0] in parameters)
     inputs = [_grid(leaf.name, preview(leaf.value)) for leaf in islice(passed_in, MAX_VALUES if verdict.failure else 0)]
-    return Evidence(listings, inputs, comparisons, result.outcome.printed[:2000], error, pictures)
+    return Evidence(listings, inputs, comparisons, result.outcome.printed[:MAX_PRINTED], error, pictures)
 
 
 def fingerprint(verdict: CaseVerdict) -> str:

@@ -18,12 +18,13 @@ from grader.extract.statements import Import
 from grader.extract.steps import CellStep
 from grader.judge.exercise import Verdict
 from grader.judge.kinds.variable.notebooks import notebooks_of
-from grader.judge.kinds.variable.runner import MAX_PRINTED, NotebookRunner
+from grader.judge.kinds.variable.runner import NotebookRunner
 from grader.judge.kinds.variable.verdict import VariableVerdict
 from grader.judge.work import Work
 from grader.model.feedback import Comparison, Evidence, Grid, Listing
 from grader.model.marks import Finding, place_words
 from grader.model.text import quoted
+from grader.sandbox.messages import MAX_PRINTED
 from grader.values.compare import is_real
 from grader.values.frames.frame import Frame
 

@@ -23,9 +23,11 @@ def request(token: str, operation: str, args: Sequence[Any], kwargs: dict[str, A
 def as_invoke(message: Invoke | Evaluate) -> Invoke:
     if isinstance(message, Invoke):
         return message
-    return request(
-        message.token, "call", [*map(np.float64 if message.are_numpy else float, message.floats)], {}, float("inf")
-    )
+    return request(message.token, "call", _arguments_of(message), {}, float("inf"))
+
+
+def _arguments_of(message: Evaluate) -> list[Any]:
+    return [*map(np.float64 if message.are_numpy else float, message.floats)]
 
 
 def perform(
@@ -75,9 +77,8 @@ def answer_callback(message: Invoke, budget: float, libraries: Collection[str] =
 
 def answer_evaluation(message: Evaluate, function: Callable[..., Any], budget: float) -> Outcome | Number:
     """The same as `answer_callback`, several times faster."""
-    kind: Any = np.float64 if message.are_numpy else float
     try:
-        result = function(*map(kind, message.floats))
+        result = function(*_arguments_of(message))
     except Exception as error:
         return raised_outcome(error)
     if isinstance(result, float):

@@ -9,6 +9,7 @@ from grader.model.code import Signature
 from grader.model.limits import Limits
 from grader.values.wire import WireError
 
+MAX_PRINTED = 2000  # Characters.
 MAX_TEXT = 500  # Checked as a message is decoded, since student code could undo any cut made in the sandbox.
 # Where an error came from, if that may be the grader's environment. "star import" is a name that one may have defined.
 Origin = Literal["", "import", "star import", "system", "version", "pandas", "gpu", "scenario", "forbidden"]

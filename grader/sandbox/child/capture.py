@@ -8,9 +8,9 @@ from typing import Any
 
 from grader.model.code import CELL_PREFIX
 from grader.model.text import printable
+from grader.sandbox.messages import MAX_PRINTED
 from grader.values import wire
 
-MAX_PRINTED = 2000
 MAX_TRACED = 4000
 MAX_TRACE_BYTES = 2**20
 

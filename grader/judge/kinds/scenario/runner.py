@@ -19,14 +19,13 @@ from grader.model.code import Signature
 from grader.model.limits import Limits
 from grader.model.text import RESULT, quoted
 from grader.sandbox.child.numpy_versions import CALL_FORMS
-from grader.sandbox.messages import MAX_TEXT, Invoke, Outcome, Raised, Run
+from grader.sandbox.messages import MAX_PRINTED, MAX_TEXT, Invoke, Outcome, Raised, Run
 from grader.sandbox.seeds import seeded
 from grader.sandbox.session import Aborted, Session
 from grader.sandbox.watchdog import Interrupted
 from grader.values import wire
 from grader.values.handles import Handle
 
-MAX_PRINTED = 2000
 _NO_FUNCTION = Signature("", [])
 
 
@@ -35,6 +34,29 @@ class Lending(Struct, frozen=True):
 
     functions: RunStrategy = RunStrategy()
     methods: tuple[tuple[str, str], ...] = ()
+
+
+class _Observed:
+    """Collects what the student's code prints, and the errors that count even if the scenario catches them."""
+
+    def __init__(self, has_abstract_methods: bool) -> None:
+        self.has_abstract_methods, self.terminal = has_abstract_methods, sys.stdout
+        self.printed = ""
+        self.forbidden: Raised | None = None
+        self.unwritten: Raised | None = None  # A stub's error must not pass for one that the scenario expects.
+        self.ineffective: Raised | None = None
+
+    def note(self, outcome: Outcome) -> None:
+        self.printed += outcome.printed[: MAX_PRINTED - len(self.printed)]
+        self.ineffective = outcome.ineffective
+        if sys.stdout is not self.terminal:  # The scenario is collecting what is printed.
+            sys.stdout.write(outcome.printed)
+        if not (raised := outcome.raised):
+            return
+        if raised.origin == "forbidden":
+            self.forbidden = self.forbidden or raised
+        if raised.kind == "NotImplementedError" and raised.frames and not self.has_abstract_methods:
+            self.unwritten = self.unwritten or raised
 
 
 class ScenarioRunner(Struct, frozen=True):
@@ -64,55 +86,33 @@ class ScenarioRunner(Struct, frozen=True):
             self.patches,
             forbidden=self.exercise.forbidden,
         )
-        unwritten: list[Raised] = []  # A stub's error must not pass for one that the scenario expects.
-        terminal = sys.stdout
-        lender, printed = partial(functions.lend, strategy), list[str]()
+        lender, observed = partial(functions.lend, strategy), _Observed(self.exercise.has_abstract_methods)
+        lent = [Handle.to(partial(_reference_method, self.work, *pair)) for pair in self.lending.methods]
         yielded: list[Yielded] = []
-        forbidden: list[Raised] = []  # The scenario may catch these, as it can any error.
-        raised, ineffective = None, list[Raised]()
+        raised = None
         with self.work.connected(self.limits) as session:
 
             def ask(message: Invoke) -> Outcome:
                 outcome = session.exchange(message, lender).outcomes[0]
-                printed.extend([outcome.printed[:MAX_PRINTED]] if outcome.printed and len(printed) < 100 else [])
-                if outcome.raised and outcome.raised.origin == "forbidden" and not forbidden:
-                    forbidden.append(outcome.raised)
-                if outcome.raised and outcome.raised.kind == "NotImplementedError" and outcome.raised.frames:
-                    unwritten.extend([] if self.exercise.has_abstract_methods else [outcome.raised])
-                if sys.stdout is not terminal:  # The scenario is collecting what is printed.
-                    sys.stdout.write(outcome.printed)
-                ineffective[:] = filter(None, [outcome.ineffective])
+                observed.note(outcome)
                 return outcome
 
             session.exchange(run, lender)
             connection = Connection(ask, self.work.rubric.libraries)
             try:
                 with session.running_course_code(), seeded():
-                    lent = self._lend_methods(connection)
+                    for (cls, method), handle in zip(self.lending.methods, lent, strict=True):
+                        connection.invoke(token_of(getattr(Code(connection), cls)), "replace method", method, handle)
                     yielded.extend(yields(self.exercise.play, connection, case.drawn))
-                    lent.clear()
             except Unanswered:
                 return CaseResult(case, Outcome(), None, {}, [Problem("structure", "")], is_undecided=True)
             except (KeyboardInterrupt, Interrupted, Aborted):
                 raise
             except BaseException as error:  # Even pytest's failures, which are not an `Exception`.
                 raised = connection.raised.get(error.__cause__ or error) or _scenario_error(error)
-        raised = next(iter(forbidden + unwritten), raised)
-        outcome = Outcome(
-            wire.encode(as_result(yielded)),
-            raised,
-            "".join(printed)[:MAX_PRINTED],
-            ineffective=next(iter(ineffective), None),
-        )
+        raised = observed.forbidden or observed.unwritten or raised
+        outcome = Outcome(wire.encode(as_result(yielded)), raised, observed.printed, ineffective=observed.ineffective)
         return _assessed(case, outcome, yielded)
-
-    def _lend_methods(self, connection: Connection) -> list[Handle]:
-        """The methods can be called for as long as the result is kept."""
-        handles = []
-        for cls, method in self.lending.methods:
-            handles.append(Handle.to(partial(_reference_method, self.work, cls, method)))
-            connection.invoke(token_of(getattr(Code(connection), cls)), "replace method", method, handles[-1])
-        return handles
 
 
 def _reference_method(work: Work, cls: str, method: str, /, *args: Any, **kwargs: Any) -> Any:

@@ -15,14 +15,13 @@ from grader.model.code import MAIN, Signature
 from grader.model.limits import Limits
 from grader.sandbox.child.notebook_shims import DISPLAY_PACKAGES
 from grader.sandbox.datasets import copy_data
-from grader.sandbox.messages import CELLS, Invoke, Open, Outcome, Raised, Run, Step
+from grader.sandbox.messages import CELLS, MAX_PRINTED, Invoke, Open, Outcome, Raised, Run, Step
 from grader.sandbox.session import Session, Stopped
 from grader.values import wire
 from grader.values.kind import Opaque
 
 MAX_STOPS = 5
 TOTAL_WALLS = 4  # A whole run may take this many times the wall-clock limit of one statement.
-MAX_PRINTED = 2000
 _NEW_NAMESPACE = Run([], Signature("", []), [])
 # What libraries load only when it is first used, which the seccomp level would refuse.
 _LOADED_LATE = ["gzip", "bz2", "lzma", "zipfile", "encodings.utf_8_sig", "encodings.latin_1", "encodings.cp437"]
